@@ -1,0 +1,3 @@
+module quantmark.io/quantmark
+
+go 1.27.3
