@@ -1,0 +1,79 @@
+package text
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"golang.org/x/text/unicode/norm"
+)
+
+type normalizer func(piece) piece
+
+// maxSteps bounds a Sequence, whose steps each take a pass over the text. Real ones have a handful.
+const maxSteps = 16
+
+// steps builds each of the components that c stands for: itself, the members of a Sequence, or none.
+func steps[T any](c *component, members func(*component) []*component, build func(*component) (T, error)) ([]T, error) {
+	if c == nil {
+		return nil, nil
+	}
+	if c.Type != "Sequence" {
+		step, err := build(c)
+		return []T{step}, err
+	}
+	var all []T
+	for _, member := range members(c) {
+		some, err := steps(member, members, build)
+		if err != nil {
+			return nil, err
+		}
+		if all = append(all, some...); len(all) > maxSteps {
+			return nil, fmt.Errorf("a Sequence of more than %d steps is not supported", maxSteps)
+		}
+	}
+	return all, nil
+}
+
+func newNormalizer(c *component) (normalizer, error) {
+	all, err := steps(c, func(c *component) []*component { return c.Normalizers }, normalizerStep)
+	return func(p piece) piece {
+		for _, step := range all {
+			p = step(p)
+		}
+		return p
+	}, err
+}
+
+var normalForms = map[string]norm.Form{"NFC": norm.NFC, "NFD": norm.NFD, "NFKC": norm.NFKC, "NFKD": norm.NFKD}
+
+func normalizerStep(c *component) (normalizer, error) {
+	if form, ok := normalForms[c.Type]; ok {
+		return func(p piece) piece { return piece{form.String(p.text), p.place} }, nil
+	}
+	switch c.Type {
+	case "Prepend":
+		return func(p piece) piece {
+			if p.place != continued && p.text != "" {
+				p.text = c.Prepend + p.text
+			}
+			return p
+		}, nil
+	case "Replace":
+		replace, err := newReplacer(c)
+		return func(p piece) piece { return piece{replace(p.text), p.place} }, err
+	}
+	return nil, unsupported("normalizer", c.Type)
+}
+
+// newReplacer builds a Replace step, of a normalizer or a decoder.
+func newReplacer(c *component) (func(string) string, error) {
+	old := c.Pattern.String
+	if old == "" {
+		return nil, errors.New("a Replace step is supported only with a String pattern")
+	}
+	if len([]rune(c.Content)) > len([]rune(old)) {
+		return nil, fmt.Errorf("a Replace step that lengthens %q to %.20q is not supported", old, c.Content)
+	}
+	return func(s string) string { return strings.ReplaceAll(s, old, c.Content) }, nil
+}
