@@ -72,13 +72,14 @@ func onByDefault(flag *bool) bool { return flag == nil || *flag }
 
 // tokenizerConfig is tokenizer_config.json.
 type tokenizerConfig struct {
-	Class              string             `json:"tokenizer_class"`
-	AddPrefixSpace     *bool              `json:"add_prefix_space"`
-	Legacy             bool               `json:"legacy"`
-	SplitSpecialTokens bool               `json:"split_special_tokens"`
-	FixMistralRegex    bool               `json:"fix_mistral_regex"`
-	AddedTokens        map[int]addedToken `json:"added_tokens_decoder"`
-	ChatTemplate       jsontext.Value     `json:"chat_template"`
+	Class                 string             `json:"tokenizer_class"`
+	AddPrefixSpace        *bool              `json:"add_prefix_space"`
+	Legacy                bool               `json:"legacy"`
+	SplitSpecialTokens    bool               `json:"split_special_tokens"`
+	FixMistralRegex       bool               `json:"fix_mistral_regex"`
+	SanitizeControlTokens bool               `json:"sanitize_control_tokens"`
+	AddedTokens           map[int]addedToken `json:"added_tokens_decoder"`
+	ChatTemplate          jsontext.Value     `json:"chat_template"`
 
 	named map[string]addedToken // bos_token and the like; one that is set to null has no content
 	extra []addedToken          // special tokens with no name

@@ -57,7 +57,7 @@ func Open(modelDir string) (*Tokenizer, error) {
 		return nil, badinput.Errorf("tokenizer.json: %w", err)
 	}
 	t.start, t.ends = t.startTokens(folder), t.endTokens(folder)
-	t.chat = newChatTemplate(folder)
+	t.chat = t.newChatTemplate(folder)
 	return t, nil
 }
 
