@@ -59,7 +59,7 @@ func stage(temp string, content Content) error {
 	if info, err := os.Lstat(content.path); err == nil && info.Size() >= linkFrom && os.Link(content.path, temp) == nil {
 		return nil
 	}
-	return content.read(func(r io.Reader, _ int64) error {
+	return content.read(func(r io.Reader) error {
 		f, err := os.Create(temp)
 		if err != nil {
 			return err

@@ -20,18 +20,14 @@ func Bytes(data []byte) Content { return Content{data: data} }
 func File(path string) Content { return Content{path: path} }
 
 // read passes the content to use, from its start.
-func (c Content) read(use func(r io.Reader, size int64) error) error {
+func (c Content) read(use func(io.Reader) error) error {
 	if c.path == "" {
-		return use(bytes.NewReader(c.data), int64(len(c.data)))
+		return use(bytes.NewReader(c.data))
 	}
 	f, err := os.Open(c.path)
 	if err != nil {
 		return err
 	}
 	defer f.Close() //nolint:errcheck // only read
-	info, err := f.Stat()
-	if err != nil {
-		return err
-	}
-	return use(f, info.Size())
+	return use(f)
 }

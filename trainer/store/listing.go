@@ -1,6 +1,7 @@
 package store
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
@@ -9,6 +10,11 @@ import (
 
 // listing turns what a store found into List's answer.
 func listing(uri, folder string, found []Object) ([]Object, error) {
+	for _, object := range found {
+		if err := checkNames(object.Name); err != nil {
+			return nil, fmt.Errorf("%s: %w", uri, err)
+		}
+	}
 	found = slices.DeleteFunc(found, func(o Object) bool { return hidden(o.Name) || !within(o.Name, folder) })
 	if len(found) == 0 {
 		return nil, badinput.Errorf("%s %w or holds no files; check the URI", uri, ErrNotExist)

@@ -21,7 +21,7 @@ var (
 // A Store is a tree of objects. Names are relative to its root and separated by slashes. Its methods may be called
 // concurrently.
 type Store interface {
-	// URI says where name is, in a form that Open takes. The empty name gives the store's own location.
+	// URI says where name is. The empty name gives the store's own location, which for the hub names the commit.
 	URI(name string) string
 
 	// List returns every object below a folder ("" for the root), sorted by name. It leaves out files and folders whose
