@@ -80,10 +80,11 @@ func flush(name string) error {
 
 // renameIfFree gives a file a second name, unless that is taken.
 func renameIfFree(from, to string) error {
+	wasLinked := sameFile(from, to) // the same large file has been stored before
 	switch err := os.Link(from, to); {
 	case err == nil, errors.Is(err, fs.ErrNotExist):
 		return err
-	case sameFile(from, to): // NFS repeats a link whose reply was lost, and then reports a clash
+	case !wasLinked && sameFile(from, to): // NFS repeats a link whose reply was lost, and then reports a clash
 		return nil
 	case errors.Is(err, fs.ErrExist):
 		return ErrExists

@@ -179,13 +179,7 @@ func (f *folder) Sweep(_ context.Context, folder string) error {
 
 // Probe writes in the deepest folder that exists, which is where making the rest would fail.
 func (f *folder) Probe(context.Context) error {
-	dir := f.root
-	for {
-		if _, err := os.Lstat(dir); !errors.Is(err, fs.ErrNotExist) {
-			break
-		}
-		dir = filepath.Dir(dir)
-	}
+	dir := deepestExisting(f.root)
 	probe := filepath.Join(dir, tempName())
 	defer os.Remove(probe) //nolint:errcheck // Sweep is the fallback
 	err := os.WriteFile(probe, []byte("probe"), 0o600)

@@ -1,8 +1,10 @@
 package store
 
 import (
+	"errors"
 	"io/fs"
 	"net/url"
+	"os"
 	"path"
 	"path/filepath"
 	"regexp"
@@ -112,16 +114,35 @@ func within(name, folder string) bool {
 	return folder == "" || strings.HasPrefix(name+"/", strings.TrimSuffix(folder, "/")+"/")
 }
 
-// resolveLinks follows symbolic links in as much of an absolute path as exists.
+// resolveLinks follows the symbolic links in an absolute path, even to a folder that has yet to be made.
 func resolveLinks(name string) string {
-	if resolved, err := filepath.EvalSymlinks(name); err == nil {
-		return resolved
+	const maxLinks = 40 // as in Linux
+	for range maxLinks {
+		existing := deepestExisting(name)
+		rest := strings.TrimPrefix(name, existing)
+		if resolved, err := filepath.EvalSymlinks(existing); err == nil {
+			return filepath.Join(resolved, rest)
+		}
+		target, err := os.Readlink(existing)
+		if err != nil {
+			break
+		}
+		if !filepath.IsAbs(target) {
+			target = filepath.Join(resolveLinks(filepath.Dir(existing)), target)
+		}
+		name = filepath.Join(target, rest)
 	}
-	parent := filepath.Dir(name)
-	if parent == name {
-		return name
+	return name
+}
+
+// deepestExisting cuts from a path the parts that are certainly absent.
+func deepestExisting(name string) string {
+	for {
+		if _, err := os.Lstat(name); !errors.Is(err, fs.ErrNotExist) {
+			return name
+		}
+		name = filepath.Dir(name)
 	}
-	return filepath.Join(resolveLinks(parent), filepath.Base(name))
 }
 
 // validName reports whether name stays inside any folder that it is joined to.

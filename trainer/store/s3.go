@@ -147,7 +147,7 @@ func (b *bucket) Probe(ctx context.Context) (err error) {
 		return err
 	}
 	defer func() {
-		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), cleanUpTimeout)
+		ctx, cancel := cleanUpContext(ctx)
 		defer cancel()
 		err = cmp.Or(err, b.Delete(ctx, name))
 	}()

@@ -85,7 +85,7 @@ func newRetryer(pause backoff, keys *keyring) aws.Retryer {
 			retry.IsErrorRetryableFunc(func(err error) aws.Ternary { return aws.BoolTernary(retryable(err)) }),
 		}
 		o.Backoff = retry.BackoffDelayerFunc(func(failures int, err error) (time.Duration, error) {
-			if failures >= firstTries && !keys.accepted.Load() && (unreachable(err) || expired(err)) {
+			if failures >= firstTries && !keys.accepted.Load() && (unreachable(err) || expired(err) || status(err)/100 == 2) {
 				return 0, err
 			}
 			return pause.after(failures), nil

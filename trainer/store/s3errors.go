@@ -3,6 +3,8 @@ package store
 import (
 	"errors"
 	"fmt"
+	"io"
+	"net"
 	"net/http"
 	"slices"
 
@@ -43,10 +45,12 @@ func retryable(err error) bool {
 		return true
 	case badinput.Is(err), wrongKey(err), handshakeFix(err) != "":
 		return false
-	case status(err)/100 == 2: // the answer broke off, or reported a fault after its status had been sent
+	case errors.Is(err, io.ErrUnexpectedEOF), errors.As(err, new(*net.OpError)): // even a refusal may break off
+		return true
+	case status(err)/100 == 2: // a fault that came after the status had been sent
 		return true
 	}
-	return unreachable(err) || transientStatus(status(err)) ||
+	return transientStatus(status(err)) ||
 		hasCode(err, "BadDigest", "IncompleteBody", "OperationAborted", "IDPCommunicationError",
 			"KMS.ThrottlingException") ||
 		retry.IsErrorRetryables(retry.DefaultRetryables).IsErrorRetryable(err).Bool()
@@ -61,10 +65,9 @@ func overtaken(err error) bool {
 // explain classifies the failure of a request about name that needs the given IAM actions.
 func (b *bucket) explain(name, actions string, err error) error {
 	uri := b.URI(name)
-	if err == nil {
-		return nil
-	}
 	switch {
+	case err == nil:
+		return nil
 	case handshakeFix(err) != "":
 		return badinput.Errorf("%s: %w; %s", uri, err, handshakeFix(err))
 	case unreachable(err):

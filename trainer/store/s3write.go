@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -19,8 +20,6 @@ import (
 const (
 	// partSize bounds an upload's memory at partSize * (streams + 2), or 80 MiB. Parts grow for files above 78 GiB.
 	partSize = 8 << 20
-	// cleanUpTimeout fits inside the 30 seconds that an evicted pod has.
-	cleanUpTimeout = 10 * time.Second
 	// writerKey names the metadata that tells a write whose answer was lost from another writer's.
 	writerKey = "quantmark-writer"
 
@@ -81,20 +80,41 @@ func (b *bucket) write(ctx context.Context, name string, content Content, ifNone
 
 func (b *bucket) upload(ctx context.Context, in transfermanager.UploadObjectInput, body io.Reader) error {
 	in.Body = body
-	_, err := transfermanager.New(quietAborts{b.client}, func(o *transfermanager.Options) {
+	client := &uploadClient{Client: b.client}
+	_, err := transfermanager.New(client, func(o *transfermanager.Options) {
 		o.PartSizeBytes, o.MultipartUploadThreshold, o.Concurrency = partSize, partSize, streams
 		o.RequestChecksumCalculation = aws.RequestChecksumCalculationWhenRequired // it overrides the client's
-		o.FailTimeout = cleanUpTimeout
 	}).UploadObject(ctx, &in)
-	return err
+	return cmp.Or(err, client.completion)
 }
 
-// quietAborts keeps a failed abort from hiding the error that led to it. Sweep finishes the job.
-type quietAborts struct{ *s3.Client }
+// uploadClient keeps two errors from the transfer manager. It would print a failed completion, which is how Create
+// normally loses a race, and it would put a failed abort in front of the error that led to it.
+type uploadClient struct {
+	*s3.Client
+	completion error
+}
 
-func (q quietAborts) AbortMultipartUpload(ctx context.Context, in *s3.AbortMultipartUploadInput,
+func (c *uploadClient) CompleteMultipartUpload(ctx context.Context, in *s3.CompleteMultipartUploadInput,
+	opts ...func(*s3.Options),
+) (*s3.CompleteMultipartUploadOutput, error) {
+	if _, c.completion = c.Client.CompleteMultipartUpload(ctx, in, opts...); c.completion != nil {
+		_, _ = c.AbortMultipartUpload(ctx,
+			&s3.AbortMultipartUploadInput{Bucket: in.Bucket, Key: in.Key, UploadId: in.UploadId})
+	}
+	return &s3.CompleteMultipartUploadOutput{}, nil
+}
+
+func (c *uploadClient) AbortMultipartUpload(ctx context.Context, in *s3.AbortMultipartUploadInput,
 	opts ...func(*s3.Options),
 ) (*s3.AbortMultipartUploadOutput, error) {
-	_, _ = q.Client.AbortMultipartUpload(ctx, in, opts...)
+	ctx, cancel := cleanUpContext(ctx)
+	defer cancel()
+	_, _ = c.Client.AbortMultipartUpload(ctx, in, opts...) // Sweep is the fallback
 	return &s3.AbortMultipartUploadOutput{}, nil
+}
+
+// cleanUpContext outlives ctx, but fits inside the 30 seconds that an evicted pod has.
+func cleanUpContext(ctx context.Context) (context.Context, context.CancelFunc) {
+	return context.WithTimeout(context.WithoutCancel(ctx), 10*time.Second)
 }
