@@ -1,8 +1,8 @@
 # The real servers and Kubernetes tools that the tests run, pinned and kept under $(CACHE).
 KUBERNETES_VERSION := 1.34.3
 SERVER_PACKAGES := kubernetes-server=$(KUBERNETES_VERSION) kubernetes-client=$(KUBERNETES_VERSION) \
-	seaweedfs=4.18 kubernetes-helm=4.2.0 kustomize=5.8.1
-SERVER_PROGRAMS := kube-apiserver kube-controller-manager kube-scheduler kubectl weed helm kustomize
+	seaweedfs=4.18 kubernetes-helm=4.2.0 kustomize=5.8.1 prometheus=2.34.0
+SERVER_PROGRAMS := kube-apiserver kube-controller-manager kube-scheduler kubectl weed helm kustomize prometheus
 
 # Named after the pins, so that changing one installs afresh.
 SERVERS_ENV := $(CACHE)/servers-$(firstword $(shell cksum <<<'$(SERVER_PACKAGES)'))
@@ -11,7 +11,7 @@ export KUBEBUILDER_ASSETS ?= $(CACHE)/bin
 
 .PHONY: test-servers
 
-test-servers: $(SERVERS_ENV)/installed $(CACHE)/bin/etcd ## Install the API server, etcd, S3, helm and kustomize
+test-servers: $(SERVERS_ENV)/installed $(CACHE)/bin/etcd ## Install the API server, etcd, S3, helm, kustomize and Prometheus
 	@:
 
 $(SERVERS_ENV)/installed:
