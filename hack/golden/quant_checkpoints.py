@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Writes trainer/weights/testdata: tiny random models, each beside the int8 checkpoint that transformers makes of it."""
+"""Writes trainer/weights/testdata: tiny models, and the int8 checkpoints that transformers makes of them."""
 
 import json
 import shutil

@@ -2,12 +2,16 @@ package weights
 
 import (
 	"cmp"
-	"encoding/json"
+	"encoding/json/jsontext"
+	"encoding/json/v2"
 	"fmt"
 
 	"quantmark.io/quantmark/quant"
 	"quantmark.io/quantmark/trainer/badinput"
 )
+
+// readableJSON is the style of the JSON files that people open, and gives the same bytes on every run.
+var readableJSON = json.JoinOptions(json.Deterministic(true), jsontext.WithIndent("  "))
 
 // storage holds the keys of config.json that say how the weights are stored and loaded.
 type storage struct {
@@ -47,7 +51,8 @@ func (s storage) requireFloats() error {
 
 func (s storage) requireInt8() error {
 	if s.Quantized == nil || !s.Quantized.Int8 {
-		return badinput.Errorf("the model is not a bitsandbytes int8 checkpoint: %s does not set load_in_8bit", configFile)
+		return badinput.Errorf("the model is not a bitsandbytes int8 checkpoint: %s does not set load_in_8bit",
+			configFile)
 	}
 	return nil
 }
@@ -58,19 +63,20 @@ func precisionNamed(dtype string) (quant.Precision, error) {
 			return p, nil
 		}
 	}
-	return 0, badinput.Errorf("the model's dtype is %q: set dtype in %s to float32, float16 or bfloat16", dtype, configFile)
+	return 0, badinput.Errorf("the model's dtype is %q: set dtype in %s to float32, float16 or bfloat16",
+		dtype, configFile)
 }
 
 // int8Config adds to a config what transformers writes for load_in_8bit, and names the load precision for every
 // version of it.
 func int8Config(config []byte, load quant.Precision) ([]byte, error) {
-	var keys map[string]json.RawMessage
+	var keys map[string]jsontext.Value
 	if err := json.Unmarshal(config, &keys); err != nil {
 		return nil, fmt.Errorf("reading %s: %w", configFile, err)
 	}
 	keys["dtype"] = fmt.Appendf(nil, "%q", load)
 	keys["torch_dtype"] = keys["dtype"]
-	keys["quantization_config"] = json.RawMessage(`{
+	keys["quantization_config"] = jsontext.Value(`{
 		"quant_method": "bitsandbytes",
 		"load_in_8bit": true,
 		"load_in_4bit": false,
@@ -79,6 +85,6 @@ func int8Config(config []byte, load quant.Precision) ([]byte, error) {
 		"llm_int8_has_fp16_weight": false,
 		"llm_int8_enable_fp32_cpu_offload": false
 	}`)
-	text, err := json.MarshalIndent(keys, "", "  ")
+	text, err := json.Marshal(keys, readableJSON)
 	return append(text, '\n'), err
 }

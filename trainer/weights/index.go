@@ -48,12 +48,14 @@ func (i index) check(found map[string]string) error {
 	const advice = "fetch or save the model again"
 	for _, tensor := range slices.Sorted(maps.Keys(i.WeightMap)) {
 		if shard := i.WeightMap[tensor]; found[tensor] != shard {
-			return badinput.Errorf("%s puts tensor %q in %s, which does not hold it: %s", indexFile, tensor, shard, advice)
+			return badinput.Errorf("%s puts tensor %q in %s, which does not hold it: %s",
+				indexFile, tensor, shard, advice)
 		}
 	}
 	for _, tensor := range slices.Sorted(maps.Keys(found)) {
 		if _, listed := i.WeightMap[tensor]; !listed {
-			return badinput.Errorf("%s does not list tensor %q, which %s holds: %s", indexFile, tensor, found[tensor], advice)
+			return badinput.Errorf("%s does not list tensor %q, which %s holds: %s",
+				indexFile, tensor, found[tensor], advice)
 		}
 	}
 	return nil

@@ -26,7 +26,8 @@ func (f *Folder) CheckLinears(linears []Linear) error {
 		t, found := f.tensors[l.Name]
 		switch {
 		case !found:
-			return badinput.Errorf("the model has no tensor %s: check that its weights belong to its %s", l.Name, configFile)
+			return badinput.Errorf("the model has no tensor %s: check that its weights belong to its %s",
+				l.Name, configFile)
 		case len(t.Shape) != 2 || t.Len() == 0:
 			return badinput.Errorf("tensor %s has the shape %v, where a matrix is needed", l.Name, t.Shape)
 		case !f.IsInt8() && !t.IsFloat():
@@ -34,7 +35,7 @@ func (f *Folder) CheckLinears(linears []Linear) error {
 		case f.IsInt8():
 			scales := f.tensors[l.sibling(scalesName)]
 			if t.DType != I8 || scales.DType != F32 || !slices.Equal(scales.Shape, t.Shape[:1]) {
-				return badinput.Errorf("tensor %s is not I8 with an F32 scale for each row in %s, as bitsandbytes saves it",
+				return badinput.Errorf("tensor %s is not I8 with an F32 scale for each row in %s: save the model again",
 					l.Name, l.sibling(scalesName))
 			}
 		}

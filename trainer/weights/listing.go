@@ -2,6 +2,7 @@ package weights
 
 import (
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -34,8 +35,8 @@ func CheckListing(names []string) error {
 	for _, name := range names {
 		if slices.Contains([]string{".bin", ".pt", ".pth", ".ckpt"}, path.Ext(name)) && name != "training_args.bin" {
 			return badinput.Errorf("the model's weights are only in pickle files (%s), which can run code when read: "+
-				"convert them with transformers, as in "+
-				"AutoModelForCausalLM.from_pretrained(MODEL).save_pretrained(FOLDER), and add the tokenizer's files", name)
+				"convert them with transformers, as in AutoModelForCausalLM.from_pretrained(MODEL)"+
+				".save_pretrained(FOLDER), and add the tokenizer's files", name)
 		}
 	}
 	return badinput.Errorf("the model has neither %s nor %s: save it with save_pretrained of transformers",
@@ -68,18 +69,20 @@ func weightFiles(names []string) []string {
 }
 
 func split(names, weightFiles []string) (take, leftOut []string) {
-	isWeights := make(map[string]bool, len(weightFiles))
-	for _, name := range weightFiles {
-		isWeights[name] = true
-	}
-	for _, name := range slices.Sorted(slices.Values(names)) {
-		if isWeights[name] || isCompanion(name) {
+	weightFiles = slices.Sorted(slices.Values(weightFiles))
+	for _, name := range union(names, weightFiles) {
+		if _, isWeights := slices.BinarySearch(weightFiles, name); isWeights || isCompanion(name) {
 			take = append(take, name)
 		} else {
 			leftOut = append(leftOut, name)
 		}
 	}
 	return take, leftOut
+}
+
+// union lists, sorted, the names that are in either list.
+func union(a, b []string) []string {
+	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(a, b))))
 }
 
 // isCompanion goes by a list of what may come along, since no list of weight formats stays complete.
@@ -96,7 +99,9 @@ func isCompanion(name string) bool {
 	case slices.Contains([]string{".json", ".txt", ".md", ".rst", ".jinja", ".tiktoken", ".py"}, extension):
 		return true
 	}
-	return slices.ContainsFunc(
-		[]string{"license", "licence", "copying", "notice", "readme", "use_policy", "tokenizer.model", "spiece.model"},
-		func(prefix string) bool { return strings.HasPrefix(base, prefix) })
+	return otherCompanions.MatchString(base)
 }
+
+// otherCompanions matches names such as LICENSE-APACHE-2.0, NOTICE.pdf and tokenizer.model.v3, in lower case.
+var otherCompanions = regexp.MustCompile(
+	`^((licen[cs]e|copying|notice|readme|use_policy)[\w-]*(\.\d+|\.pdf|\.html)?|(tokenizer|spiece)\.model(\.v\d+)?)$`)

@@ -2,7 +2,6 @@ package weights
 
 import (
 	"cmp"
-	"encoding/json/jsontext"
 	"encoding/json/v2"
 	"fmt"
 	"os"
@@ -104,7 +103,7 @@ func planShards(tensors []plannedTensor, limit int, indexDType string) ([]planne
 			listed.Metadata.TotalSize += float64(t.size())
 		}
 	}
-	text, err := json.Marshal(listed, json.Deterministic(true), jsontext.WithIndent("  "))
+	text, err := json.Marshal(listed, readableJSON)
 	return append(files, plannedFile{indexFile, literal(append(text, '\n'))}), err
 }
 

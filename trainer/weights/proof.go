@@ -109,7 +109,7 @@ func otherTensors(original, marked *Folder, linears []Linear) ([]string, error) 
 			return nil, fmt.Errorf("tensor %s has the shape %v, and the original's has %v", l.Name, b, a)
 		}
 	}
-	names := slices.Compact(slices.Sorted(slices.Values(append(original.Names(), marked.Names()...))))
+	names := union(original.Names(), marked.Names())
 	return slices.DeleteFunc(names, func(name string) bool { return byName[name].Name != "" }), nil
 }
 

@@ -47,7 +47,7 @@ func parseSafetensors(file []byte) ([]Tensor, error) {
 			offset: from})
 	}
 	slices.SortFunc(tensors, func(a, b Tensor) int {
-		return cmp.Or(cmp.Compare(a.offset, b.offset), cmp.Compare(len(a.Bytes), len(b.Bytes)), cmp.Compare(a.Name, b.Name))
+		return cmp.Or(cmp.Compare(a.offset, b.offset), len(a.Bytes)-len(b.Bytes), cmp.Compare(a.Name, b.Name))
 	})
 	end := start
 	for i, t := range tensors {
@@ -102,7 +102,8 @@ func (e headerEntry) check(available int) error {
 	}
 	from, to := e.Offsets[0], e.Offsets[1]
 	if from < 0 || to < from || to-from != size {
-		return fmt.Errorf("needs %d bytes for its dtype and shape, but the header gives it the range %v", size, e.Offsets)
+		return fmt.Errorf("needs %d bytes for its dtype and shape, but the header gives it the range %v",
+			size, e.Offsets)
 	}
 	if to > available {
 		return fmt.Errorf("ends %d bytes past the end of the file, which is truncated", to-available)

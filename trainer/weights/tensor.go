@@ -92,7 +92,8 @@ func (t Tensor) CheckFinite() error {
 	for i := t.Len() - len(rest)/elementSizes[t.DType]; i < t.Len(); i++ {
 		t.decode(i, value[:])
 		if x := float64(value[0]); math.IsNaN(x) || math.IsInf(x, 0) {
-			return badinput.Errorf("tensor %s holds %v at element %d: use a checkpoint with finite weights", t.Name, x, i)
+			return badinput.Errorf("tensor %s holds %v at element %d: use a checkpoint with finite weights",
+				t.Name, x, i)
 		}
 	}
 	return nil
