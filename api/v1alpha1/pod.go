@@ -5,6 +5,9 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 )
 
+// The rules in this file refuse what the schemas of Kubernetes' own types let through and Go cannot decode: an int32
+// that overflows, a quantity such as 1e1.5. One such object would stop the operator from listing any job.
+
 // Pod shapes the trainer's pod. The admin's defaults fill in what it leaves out. It has no image, command,
 // environment or volumes, since those would let a job's author read any Secret of the namespace.
 type Pod struct {
@@ -36,6 +39,7 @@ type Pod struct {
 	NodeSelector map[string]string `json:"nodeSelector,omitempty"`
 
 	// NodeAffinity is the pod's node affinity.
+	// +kubebuilder:validation:XValidation:rule="!has(self.preferredDuringSchedulingIgnoredDuringExecution) || self.preferredDuringSchedulingIgnoredDuringExecution.all(term, term.weight >= 1 && term.weight <= 100)",message="a weight must be from 1 to 100"
 	// +optional
 	NodeAffinity *corev1.NodeAffinity `json:"nodeAffinity,omitempty"`
 
@@ -64,11 +68,13 @@ type Pod struct {
 type Resources struct {
 	// Requests are what the scheduler reserves.
 	// +kubebuilder:validation:MaxProperties=16
+	// +kubebuilder:validation:XValidation:rule="self.all(name, type(self[name]) == int || !self[name].matches('[eE]'))",message="write a quantity with a suffix such as Gi, not an exponent"
 	// +optional
 	Requests corev1.ResourceList `json:"requests,omitempty"`
 
 	// Limits are what the trainer may use.
 	// +kubebuilder:validation:MaxProperties=16
+	// +kubebuilder:validation:XValidation:rule="self.all(name, type(self[name]) == int || !self[name].matches('[eE]'))",message="write a quantity with a suffix such as Gi, not an exponent"
 	// +optional
 	Limits corev1.ResourceList `json:"limits,omitempty"`
 }
@@ -77,6 +83,7 @@ type Resources struct {
 // +kubebuilder:validation:XValidation:rule="has(self.size) || !has(self.storageClassName)",fieldPath=".size",message="is needed with storageClassName"
 type Scratch struct {
 	// Size is the volume's size. On the node's disk it is also requested as ephemeral storage.
+	// +kubebuilder:validation:XValidation:rule="type(self) == int || !self.matches('[eE]')",message="write a quantity with a suffix such as Gi, not an exponent"
 	// +optional
 	Size *resource.Quantity `json:"size,omitempty"`
 

@@ -86,6 +86,7 @@ type WatermarkJobSpec struct {
 
 	// Retry starts a new attempt at an unsuccessful run whenever it changes. The attempt resumes where the last stopped.
 	// +kubebuilder:validation:Minimum=0
+	// +kubebuilder:validation:Maximum=2147483647
 	// +optional
 	Retry int32 `json:"retry,omitempty"`
 
@@ -95,6 +96,7 @@ type WatermarkJobSpec struct {
 
 	// DeadlineSeconds limits how long a trainer pod may hold a node. Time in a queue or unscheduled does not count.
 	// +kubebuilder:validation:Minimum=1
+	// +kubebuilder:validation:Maximum=2147483647
 	// +optional
 	DeadlineSeconds int32 `json:"deadlineSeconds,omitempty"`
 }
@@ -254,6 +256,7 @@ type Training struct {
 
 	// MaxSteps caps the training steps. Training stops by itself once the mark holds on validation prompts.
 	// +kubebuilder:validation:Minimum=1
+	// +kubebuilder:validation:Maximum=2147483647
 	// +optional
 	MaxSteps int32 `json:"maxSteps,omitempty"`
 

@@ -147,6 +147,7 @@ spec:
                 description: DeadlineSeconds limits how long a trainer pod may hold
                   a node. Time in a queue or unscheduled does not count.
                 format: int32
+                maximum: 2147483647
                 minimum: 1
                 type: integer
               model:
@@ -474,6 +475,11 @@ spec:
                         type: object
                         x-kubernetes-map-type: atomic
                     type: object
+                    x-kubernetes-validations:
+                    - message: a weight must be from 1 to 100
+                      rule: '!has(self.preferredDuringSchedulingIgnoredDuringExecution)
+                        || self.preferredDuringSchedulingIgnoredDuringExecution.all(term,
+                        term.weight >= 1 && term.weight <= 100)'
                   nodeSelector:
                     additionalProperties:
                       type: string
@@ -499,6 +505,10 @@ spec:
                         description: Limits are what the trainer may use.
                         maxProperties: 16
                         type: object
+                        x-kubernetes-validations:
+                        - message: write a quantity with a suffix such as Gi, not
+                            an exponent
+                          rule: self.all(name, type(self[name]) == int || !self[name].matches('[eE]'))
                       requests:
                         additionalProperties:
                           anyOf:
@@ -509,6 +519,10 @@ spec:
                         description: Requests are what the scheduler reserves.
                         maxProperties: 16
                         type: object
+                        x-kubernetes-validations:
+                        - message: write a quantity with a suffix such as Gi, not
+                            an exponent
+                          rule: self.all(name, type(self[name]) == int || !self[name].matches('[eE]'))
                     type: object
                   runtimeClassName:
                     description: RuntimeClassName is the pod's runtime class, for
@@ -528,6 +542,10 @@ spec:
                           it is also requested as ephemeral storage.
                         pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
                         x-kubernetes-int-or-string: true
+                        x-kubernetes-validations:
+                        - message: write a quantity with a suffix such as Gi, not
+                            an exponent
+                          rule: type(self) == int || !self.matches('[eE]')
                       storageClassName:
                         description: StorageClassName takes the volume from that class
                           and not from the node's disk.
@@ -625,6 +643,7 @@ spec:
                 description: Retry starts a new attempt at an unsuccessful run whenever
                   it changes. The attempt resumes where the last stopped.
                 format: int32
+                maximum: 2147483647
                 minimum: 0
                 type: integer
               s3:
@@ -698,6 +717,7 @@ spec:
                     description: MaxSteps caps the training steps. Training stops
                       by itself once the mark holds on validation prompts.
                     format: int32
+                    maximum: 2147483647
                     minimum: 1
                     type: integer
                   reverseMethod:
