@@ -48,11 +48,12 @@ type Server struct {
 	Client *s3.Client
 
 	dir   string
+	ports map[string]string // by flag
 	stdin io.Closer
 	ended chan struct{}
 }
 
-// Start runs a server until the test ends. That takes a few seconds, so tests of one package do well to share one
+// Start runs a server until the test ends. Starting takes 15 seconds, so tests of one package do well to share one
 // from [Launch], and take a bucket each.
 func Start(t testing.TB) *Server {
 	t.Helper()
@@ -62,7 +63,7 @@ func Start(t testing.TB) *Server {
 	return s
 }
 
-// Launch runs a server until Close, and returns once it has stored an object.
+// Launch runs a server until Close, and returns once it takes writes. It holds s3://ready/ready, which says "ready".
 func Launch() (*Server, error) {
 	weed, err := exec.LookPath("weed")
 	if err != nil {
@@ -85,7 +86,7 @@ func (s *Server) launch(weed string) (err error) {
 	if err := os.WriteFile(filepath.Join(s.dir, "accounts.json"), []byte(accounts), 0o600); err != nil {
 		return err
 	}
-	ports, err := freePorts("s3.port", "s3.port.grpc", "master.port", "master.port.grpc",
+	s.ports, err = freePorts("s3.port", "s3.port.grpc", "master.port", "master.port.grpc",
 		"volume.port", "volume.port.grpc", "filer.port", "filer.port.grpc")
 	if err != nil {
 		return err
@@ -94,7 +95,7 @@ func (s *Server) launch(weed string) (err error) {
 		"-ip.bind=127.0.0.1", "-master.telemetry=false", "-master.peers=none", "-master.volumeSizeLimitMB=1024",
 		"-volume.max=1000", "-volume.minFreeSpace=0", "-filer.localSocket=filer.sock",
 		"-s3", "-s3.config=accounts.json", "-s3.port.iceberg=0", "-s3.localSocket=s3.sock")
-	for flag, port := range ports {
+	for flag, port := range s.ports {
 		cmd.Args = append(cmd.Args, "-"+flag+"="+port)
 	}
 	var log strings.Builder
@@ -111,7 +112,7 @@ func (s *Server) launch(weed string) (err error) {
 		_ = cmd.Wait() // it only ever ends by failing or being killed
 		close(s.ended)
 	}()
-	s.stdin, s.URL = stdin, "http://127.0.0.1:"+ports["s3.port"]
+	s.stdin, s.URL = stdin, "http://127.0.0.1:"+s.ports["s3.port"]
 	s.Client = s3.New(s3.Options{
 		BaseEndpoint: &s.URL, Region: Region, UsePathStyle: true,
 		Credentials: credentials.NewStaticCredentialsProvider(AccessKey, SecretKey, ""),
@@ -136,23 +137,26 @@ func freePorts(flags ...string) (map[string]string, error) {
 	return ports, nil
 }
 
+// awaitReady waits for two writes, because SeaweedFS 4.18 holds up the second until it is 15 seconds old.
 func (s *Server) awaitReady() error {
 	ctx, cancel := context.WithTimeout(context.Background(), 90*time.Second)
 	defer cancel()
 	once := func(o *s3.Options) { o.Retryer = aws.NopRetryer{} }
 	bucket := aws.String("ready")
-	for {
+	for written := 0; ; {
 		_, _ = s.Client.CreateBucket(ctx, &s3.CreateBucketInput{Bucket: bucket}, once) // the write shows a failure
 		_, err := s.Client.PutObject(ctx,
 			&s3.PutObjectInput{Bucket: bucket, Key: bucket, Body: strings.NewReader("ready")}, once)
 		if err == nil {
-			return nil
+			if written++; written == 2 {
+				return nil
+			}
 		}
 		select {
 		case <-s.ended:
 			return errors.New("it ended")
 		case <-ctx.Done():
-			return err
+			return errors.Join(ctx.Err(), err)
 		case <-time.After(50 * time.Millisecond):
 		}
 	}
@@ -165,6 +169,11 @@ func (s *Server) Close() {
 		<-s.ended
 	}
 	_ = os.RemoveAll(s.dir)
+	for flag, port := range s.ports {
+		if part, ok := strings.CutSuffix(flag, ".port.grpc"); ok { // no flag moves these sockets
+			_ = os.Remove("/tmp/seaweedfs-" + part + "-grpc-" + port + ".sock")
+		}
+	}
 }
 
 // NewBucket creates an empty bucket and returns its name.
