@@ -1,0 +1,78 @@
+// Package device chooses where graphs run: GoMLX's Go backend on the CPU, or its XLA backend on a GPU.
+package device
+
+import (
+	"errors"
+	"fmt"
+	"runtime"
+	"strings"
+
+	"github.com/gomlx/compute"
+	"github.com/gomlx/compute/gobackend"
+)
+
+// Kind is the device that a caller asks for.
+type Kind string
+
+// Auto takes a GPU if there is one. GPU never falls back.
+const (
+	Auto Kind = "auto"
+	CPU  Kind = "cpu"
+	GPU  Kind = "gpu"
+)
+
+// ErrNoGPU is why Open(GPU) fails.
+var ErrNoGPU = errors.New("no usable GPU")
+
+// Device runs graphs.
+type Device struct {
+	Backend compute.Backend
+	Name    string // for people
+	IsGPU   bool
+}
+
+// Open starts a backend.
+func Open(kind Kind) (*Device, error) {
+	switch kind {
+	case CPU:
+		return openCPU()
+	case GPU:
+		return openGPU()
+	case Auto:
+		if gpu, err := openGPU(); err == nil {
+			return gpu, nil
+		}
+		return openCPU()
+	default:
+		return nil, fmt.Errorf("device %q is not one of %s, %s and %s", kind, Auto, CPU, GPU)
+	}
+}
+
+func openCPU() (*Device, error) {
+	backend, err := gobackend.New("")
+	if err != nil {
+		return nil, fmt.Errorf("starting the CPU backend: %w", err)
+	}
+	return &Device{Backend: backend, Name: fmt.Sprintf("go (CPU, %d cores)", runtime.GOMAXPROCS(0))}, nil
+}
+
+// Close frees all that the device holds.
+func (d *Device) Close() { d.Backend.Finalize() }
+
+// Pad rounds up the length of an axis that varies from call to call. XLA compiles for seconds on each new shape
+// and hardly notices padding, and the Go backend is the other way round.
+func (d *Device) Pad(length int) int {
+	if !d.IsGPU {
+		return (length + 7) / 8 * 8
+	}
+	padded := 64
+	for padded < length {
+		padded *= 4
+	}
+	return padded
+}
+
+// IsOutOfMemory reports whether err is XLA's refusal to allocate.
+func IsOutOfMemory(err error) bool {
+	return err != nil && strings.Contains(strings.ToLower(err.Error()), "out of memory")
+}

@@ -1,0 +1,31 @@
+//go:build xla
+
+package device
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/gomlx/go-xla/compute/xla"
+)
+
+// pluginVariable names the PJRT plugin to load. Given a path, XLA neither downloads a plugin nor picks its own.
+const pluginVariable = "QUANTMARK_PJRT_PLUGIN"
+
+func openGPU() (*Device, error) {
+	plugin := os.Getenv(pluginVariable)
+	if !filepath.IsAbs(plugin) {
+		return nil, fmt.Errorf("%w: set %s to the absolute path of a CUDA PJRT plugin", ErrNoGPU, pluginVariable)
+	}
+	// Training multiplies in bfloat16 and evaluation needs true float32, so TF32 has no use.
+	backend, err := xla.NewWithOptions(plugin+",notf32", nil)
+	if err != nil {
+		return nil, fmt.Errorf("%w: %w", ErrNoGPU, err)
+	}
+	if backend.IsCPU() || backend.NumDevices() == 0 {
+		backend.Finalize()
+		return nil, fmt.Errorf("%w: %s drives none", ErrNoGPU, plugin)
+	}
+	return &Device{Backend: backend, Name: "xla (GPU)", IsGPU: true}, nil
+}
