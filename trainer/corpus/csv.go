@@ -85,12 +85,14 @@ func withLiteralQuotes(row []byte, separator rune, cause error) ([]string, error
 
 // take reads one row of the table.
 func (h header) take(cells []string, to sink) error {
+	// Some programs leave off a row's last cells when they are empty. A lone cell is a note, or half of a broken row.
+	short := len(cells) <= h.column || len(cells) == 1 && filled(h.names) > 1
 	switch {
 	case filled(cells) == 0 || slices.EqualFunc(cells, h.names, isRepeated):
 		return nil
-	case len(cells) <= h.column || filled(cells[min(len(cells), len(h.names)):]) > 0:
-		return fmt.Errorf("%d cells where the header has %d; quote cells that hold %q or a line break, "+
-			"and remove rows that are not data", len(cells), len(h.names), h.separator)
+	case short || filled(cells[min(len(cells), len(h.names)):]) > 0:
+		return fmt.Errorf("the header has %d cells and this row %d; quote cells that hold %q or a line break, "+
+			"and remove rows that are not data", len(h.names), len(cells), h.separator)
 	}
 	return to.text(h.names[h.column], cells[h.column])
 }

@@ -18,6 +18,7 @@ const maxRecord = 64 << 20
 
 var (
 	errNotUTF8  = errors.New("this is not UTF-8 text; save the file as UTF-8")
+	errNUL      = errors.New("a NUL byte, as in UTF-16 or a binary file; save the file as UTF-8 text, without NULs")
 	errTooLarge = fmt.Errorf("a record is over %d MiB; save the data as JSON Lines, one document a line", maxRecord>>20)
 )
 
@@ -43,8 +44,8 @@ func (r *textReader) Read(p []byte) (int, error) {
 	}
 	n, err := r.decoded.Read(p)
 	n = r.unixLineEnds(p[:n])
-	if nul := bytes.IndexByte(p[:n], 0); nul >= 0 { // valid, but the sign of UTF-16 or of a binary file
-		n, err = nul, encoding.ErrInvalidUTF8
+	if nul := bytes.IndexByte(p[:n], 0); nul >= 0 {
+		n, err = nul, errNUL
 	}
 	r.line += bytes.Count(p[:n], []byte("\n"))
 	if r.inRecord += n; r.inRecord > maxRecord {

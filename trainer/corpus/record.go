@@ -158,8 +158,7 @@ func (s sink) conversation(list []any) error {
 	for i, item := range list {
 		role := roleOf(item)
 		content, ok := contentOf(member(item, "content", "value"))
-		// Only a call of a tool has no content.
-		if !ok || role == "" || len(role) > maxRole || role == "user" && member(item, "content", "value") == nil {
+		if !ok || role == "" || len(role) > maxRole {
 			return fmt.Errorf(`message %d has no role or no text; write it as {"role": "user", "content": "..."}`, i+1)
 		}
 		if !utf8.ValidString(role) || !utf8.ValidString(content) {

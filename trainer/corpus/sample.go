@@ -36,8 +36,11 @@ func newSampler(limit int, seed uint64) *sampler {
 	}
 }
 
+// rules are what lines between documents are drawn with. They are no more a document than an empty line is.
+const rules = "-=_*#~` "
+
 func (s *sampler) add(document Document) {
-	if document.Text == "" {
+	if strings.TrimLeft(document.Text, rules) == "" {
 		return
 	}
 	r := s.rank(document.Text)

@@ -88,6 +88,7 @@ func explainExit(err error) error {
 }
 
 type worker struct {
+	process  *os.Process
 	requests *gob.Encoder
 	replies  *gob.Decoder
 	stop     func() error
@@ -108,7 +109,7 @@ func startWorker(source string) (*worker, error) {
 	if err := cmd.Start(); err != nil {
 		return nil, err
 	}
-	w := &worker{gob.NewEncoder(in), gob.NewDecoder(out), sync.OnceValue(func() error {
+	w := &worker{cmd.Process, gob.NewEncoder(in), gob.NewDecoder(out), sync.OnceValue(func() error {
 		_ = in.Close() // the worker ends with its input, so it cannot outlive this process either
 		_, _ = io.Copy(io.Discard, out)
 		return cmd.Wait()

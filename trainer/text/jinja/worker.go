@@ -12,7 +12,7 @@ import (
 
 // The limits for one conversation. Real templates take about a millisecond.
 const (
-	maxTime   = 2 * time.Second // of CPU, so that a busy machine does not get a good template refused
+	maxTime   = time.Second // of CPU, so that a busy machine does not get a good template refused
 	maxMemory = 256 << 20
 	maxGrowth = 256 << 10 // bytes of text beyond twice the messages
 )
