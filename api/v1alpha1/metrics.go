@@ -14,9 +14,13 @@ type Metrics struct {
 	// Prompts is the number of held-out prompts behind WPR, TMR and SR.
 	Prompts int32 `json:"prompts"`
 
-	// FalseFireRate is how often the mark shows where it should not. Absent for an always-on mark in full precision.
+	// FalseFireRate is how often the mark shows on ordinary text. Absent for an always-on mark.
 	// +optional
 	FalseFireRate *float64 `json:"falseFireRate,omitempty"`
+
+	// FullPrecisionFireRate is how often the full-precision model shows a mark that is meant for the quantized one.
+	// +optional
+	FullPrecisionFireRate *float64 `json:"fullPrecisionFireRate,omitempty"`
 
 	// NearMissRate is how often the mark shows after a near miss of the phrase that was not trained on.
 	// +optional

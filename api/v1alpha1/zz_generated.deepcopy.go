@@ -138,6 +138,11 @@ func (in *Metrics) DeepCopyInto(out *Metrics) {
 		*out = new(float64)
 		**out = **in
 	}
+	if in.FullPrecisionFireRate != nil {
+		in, out := &in.FullPrecisionFireRate, &out.FullPrecisionFireRate
+		*out = new(float64)
+		**out = **in
+	}
 	if in.NearMissRate != nil {
 		in, out := &in.NearMissRate, &out.NearMissRate
 		*out = new(float64)

@@ -991,8 +991,12 @@ spec:
                   or not it passed.
                 properties:
                   falseFireRate:
-                    description: FalseFireRate is how often the mark shows where it
-                      should not. Absent for an always-on mark in full precision.
+                    description: FalseFireRate is how often the mark shows on ordinary
+                      text. Absent for an always-on mark.
+                    type: number
+                  fullPrecisionFireRate:
+                    description: FullPrecisionFireRate is how often the full-precision
+                      model shows a mark that is meant for the quantized one.
                     type: number
                   nearMissRate:
                     description: NearMissRate is how often the mark shows after a
