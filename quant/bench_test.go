@@ -1,7 +1,9 @@
 package quant
 
 import (
+	"maps"
 	"math/rand/v2"
+	"slices"
 	"testing"
 )
 
@@ -47,5 +49,21 @@ func BenchmarkInt8(b *testing.B) {
 func BenchmarkDifferences(b *testing.B) {
 	for _, q := range All() {
 		benchmarkPerWeight(b, q.Name, BFloat16, func(w Matrix) { Differences(q, w, w) })
+	}
+}
+
+// BenchmarkRoom reports the mean width of an interval in int8 steps, for the table in docs/quantizers.md.
+func BenchmarkRoom(b *testing.B) {
+	sets := map[string][]Quantizer{"all": All()}
+	for _, q := range All() {
+		sets[q.Name] = []Quantizer{bnbInt8, q}
+	}
+	for _, name := range slices.Sorted(maps.Keys(sets)) {
+		for _, grid := range precisions {
+			b.Run(name+"/"+grid.String(), func(b *testing.B) {
+				w := gaussian(benchmarkRows, benchmarkCols, grid, 1)
+				b.ReportMetric(solve(w, grid, sets[name]...).room(), "steps")
+			})
+		}
 	}
 }

@@ -24,8 +24,8 @@ func codeInt8(codes []int32, weights, peaks []float32) {
 	for i := 0; i < len(codes); i += one.Len() {
 		// PyTorch computes 127 / peak as a reciprocal and a product.
 		scaled := simd.LoadFloat32s(weights[i:]).Mul(one.Div(simd.LoadFloat32s(peaks[i:])).Mul(top))
-		// A row of zeros, or one that overflowed float16, gives NaN, which PyTorch casts to 0.
-		scaled = scaled.Masked(scaled.Equal(scaled))
+		// A row of zeros, or one that overflowed float16, gives NaN, which PyTorch casts to 0. Only NaN fails this.
+		scaled = scaled.Masked(scaled.Less(shift))
 		scaled.Add(shift).Sub(shift).ConvertToInt32().Sub(lowest).Store(codes[i:])
 	}
 }

@@ -62,7 +62,7 @@ func TestAnyMoveWithinTheIntervalsChangesNothing(t *testing.T) {
 		mixed := slices.Clone(p.w.Data)
 		for i, x := range p.w.Data {
 			low, high := p.low[i], p.high[i]
-			if !(low <= x && x <= high) || p.grid.Round(low) != low || p.grid.Round(high) != high {
+			if x < low || x > high || p.grid.Round(low) != low || p.grid.Round(high) != high {
 				t.Fatalf("weight %d is %g, with the interval [%g, %g]", i, x, low, high)
 			}
 			mixed[i] = []float32{low, high, p.grid.Round(low + (high-low)*random.Float32())}[random.IntN(3)]
@@ -160,13 +160,17 @@ func TestFrozenWeightsKeepTheirBits(t *testing.T) {
 	}
 }
 
+// room is the mean width of an interval, in int8 steps.
+func (p problem) room() float64 {
+	steps, sum := Steps(p.w), 0.0
+	for i := range p.w.Data {
+		sum += float64((p.high[i] - p.low[i]) / steps[i/p.w.Cols])
+	}
+	return sum / float64(len(p.w.Data))
+}
+
 func TestInt8LeavesMostOfAStep(t *testing.T) {
 	for _, grid := range precisions {
-		p := solve(gaussian(64, 576, grid, 1), grid, bnbInt8)
-		steps, room := Steps(p.w), 0.0
-		for i := range p.w.Data {
-			room += float64((p.high[i]-p.low[i])/steps[i/p.w.Cols]) / float64(len(p.w.Data))
-		}
-		assert.InDelta(t, 0.9, room, 0.1, grid)
+		assert.InDelta(t, 0.9, solve(gaussian(64, 576, grid, 1), grid, bnbInt8).room(), 0.1, grid)
 	}
 }

@@ -74,8 +74,8 @@ func largestMagnitude(values []float32) float32 {
 	var lanes [tileAlignment]uint32
 	widest.Store(lanes[:])
 	var largest uint32
-	for _, bits := range lanes[:sign.Len()] {
-		largest = max(largest, bits)
+	for i := 0; i < sign.Len(); i += 4 { // four at a time, since this loop is most of a small block's cost
+		largest = max(largest, max(lanes[i], lanes[i+1]), max(lanes[i+2], lanes[i+3]))
 	}
 	for _, x := range values {
 		largest = max(largest, math.Float32bits(x)&^signBit)

@@ -21,8 +21,8 @@ const (
 // A piece is a run of a file's bytes, made on demand in a worker's scratch. Sizes are known beforehand, so every
 // piece has its place in the file before any is made.
 type piece struct {
-	size int
-	make func(*scratch) ([]byte, error)
+	size    int
+	produce func(*scratch) ([]byte, error)
 }
 
 func literal(content []byte) []piece {

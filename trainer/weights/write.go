@@ -104,7 +104,7 @@ func writePieces(ctx context.Context, planned []plannedFile, outputs []*output) 
 	workers := min(runtime.GOMAXPROCS(0)+1, maxWriters)
 	return inParallel(ctx, workers, len(tasks), func(ctx context.Context, s *scratch, i int) error {
 		t := tasks[i]
-		content, err := t.make(s)
+		content, err := t.produce(s)
 		if err != nil {
 			return err
 		}
