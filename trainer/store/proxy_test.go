@@ -4,8 +4,10 @@ import (
 	"encoding/pem"
 	"fmt"
 	"io"
+	"math"
 	"net/http"
 	"net/http/httptest"
+	"path"
 	"path/filepath"
 	"sync"
 	"sync/atomic"
@@ -53,6 +55,25 @@ func (w *droppingWriter) Write(p []byte) (int, error) {
 		hangUp()
 	}
 	return n, err
+}
+
+// dropDownloads cuts every answer that carries an object's bytes.
+func dropDownloads(name string, after int) s3server.Fault {
+	return func(w http.ResponseWriter, r *http.Request, next http.Handler) {
+		if r.Method == http.MethodGet && path.Base(r.URL.Path) == name {
+			w = &droppingDownload{droppingWriter{w, after}}
+		}
+		next.ServeHTTP(w, r)
+	}
+}
+
+type droppingDownload struct{ droppingWriter }
+
+func (w *droppingDownload) WriteHeader(status int) {
+	if status != http.StatusPartialContent {
+		w.left = math.MaxInt
+	}
+	w.ResponseWriter.WriteHeader(status)
 }
 
 // A tally counts how often each request has been made.

@@ -72,21 +72,14 @@ func TestDroppedConnectionsLoseNothing(t *testing.T) {
 func TestDownloadsResume(t *testing.T) {
 	// No request ever gets more than a megabyte, so starting again would never finish, and a limit on the number of
 	// drops would give up.
-	s := behind(t, func(w http.ResponseWriter, r *http.Request, next http.Handler) {
-		next.ServeHTTP(&droppingWriter{w, 1 << 20}, r)
-	})
+	s := behind(t, dropDownloads("model", 1<<20))
 	data := noise(rangeSize + 1<<20 + 7)
 	require.NoError(t, direct(t, s).Put(t.Context(), "model", Bytes(data)))
 	requireFetched(t, s, map[string][]byte{"model": data})
 }
 
 func TestAFailedDownloadLeavesNoFile(t *testing.T) {
-	s := behind(t, func(w http.ResponseWriter, r *http.Request, next http.Handler) {
-		if r.Header.Get("Range") != "" {
-			w = &droppingWriter{w, 0}
-		}
-		next.ServeHTTP(w, r)
-	})
+	s := behind(t, dropDownloads("model", 0))
 	require.NoError(t, s.Put(t.Context(), "model", text("weights")))
 	dir := t.TempDir()
 	_, err := s.Fetch(t.Context(), []string{"model"}, dir, nil)
@@ -96,12 +89,7 @@ func TestAFailedDownloadLeavesNoFile(t *testing.T) {
 }
 
 func TestAReplacedObjectIsNeverSpliced(t *testing.T) {
-	s := behind(t, func(w http.ResponseWriter, r *http.Request, next http.Handler) {
-		if r.Header.Get("Range") != "" {
-			w = &droppingWriter{w, 4}
-		}
-		next.ServeHTTP(w, r)
-	})
+	s := behind(t, dropDownloads("data", 4))
 	for _, replacement := range []string{"bbbbbbbb", "b"} {
 		require.NoError(t, s.Put(t.Context(), "data", text("aaaaaaaa")))
 		r, err := s.Open(t.Context(), "data")

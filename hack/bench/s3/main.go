@@ -1,7 +1,7 @@
 // Command s3 times the upload and download of one large file beside rclone, on the same local S3 server.
 //
-// Every transfer is a process of its own, timed from start to exit. The contenders take turns, each round starts with
-// the next one, and every download is compared with the original.
+// Every transfer is a process of its own, timed from start to exit. The contenders take turns in a random order, and
+// every download is compared with the original.
 package main
 
 import (
@@ -61,9 +61,9 @@ func compare(ctx context.Context, mib int64, rounds int) error {
 		return err
 	}
 	field := contenders()
-	for round := range rounds {
-		for i := range field {
-			if err := roundTrip(ctx, server, field[(round+i)%len(field)], original); err != nil {
+	for range rounds {
+		for _, i := range rand.Perm(len(field)) { // a fixed order would always give each one the same leftovers
+			if err := roundTrip(ctx, server, field[i], original); err != nil {
 				return err
 			}
 		}
