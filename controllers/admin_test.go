@@ -49,7 +49,8 @@ func TestProgressIsLiveAndOnlyGoesStaleWhenBlocked(t *testing.T) {
 			http.NotFound(w, r)
 			return
 		}
-		assert.NoError(t, json.NewEncoder(w).Encode(v1alpha1.Progress{Stage: "Plant", Step: step.Load(), Steps: 40, ETASeconds: 90}))
+		progress := v1alpha1.Progress{Stage: "Plant", Step: step.Load(), Steps: 40, ETASeconds: 90}
+		assert.NoError(t, json.NewEncoder(w).Encode(progress))
 	}))
 	t.Cleanup(trainer.Close)
 	f.config.ProgressPort = trainer.Listener.Addr().(*net.TCPAddr).Port
@@ -63,7 +64,8 @@ func TestProgressIsLiveAndOnlyGoesStaleWhenBlocked(t *testing.T) {
 	for _, n := range []int64{3, 12} {
 		step.Store(n)
 		f.eventually(func(t *assert.CollectT) {
-			assert.Equal(t, fmt.Sprintf("Plant, step %d of 40, about 1m30s left", n), f.awaitState(job, v1alpha1.ReasonRunning))
+			assert.Equal(t, fmt.Sprintf("Plant, step %d of 40, about 1m30s left", n),
+				f.awaitState(job, v1alpha1.ReasonRunning))
 		})
 	}
 	step.Store(-1)
@@ -165,7 +167,8 @@ func TestMetricsFollowTheJobs(t *testing.T) {
 				for _, label := range m.GetLabel() {
 					line += " " + strings.Replace(label.GetValue(), f.namespace, "NS", 1)
 				}
-				value := m.GetGauge().GetValue() + m.GetCounter().GetValue() + float64(m.GetHistogram().GetSampleCount())
+				value := m.GetGauge().GetValue() + m.GetCounter().GetValue() +
+					float64(m.GetHistogram().GetSampleCount())
 				series = append(series, fmt.Sprint(line, " ", value))
 			}
 		}
@@ -185,7 +188,8 @@ func TestMetricsFollowTheJobs(t *testing.T) {
 
 	f.delete(job)
 	f.eventually(func(t *assert.CollectT) {
-		count, err := testutil.GatherAndCount(f.registry, "quantmark_watermarkjob_state", "quantmark_watermarkjob_rate_percent")
+		count, err := testutil.GatherAndCount(f.registry,
+			"quantmark_watermarkjob_state", "quantmark_watermarkjob_rate_percent")
 		require.NoError(t, err)
 		assert.Equal(t, 1, count)
 	})

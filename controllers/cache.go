@@ -1,6 +1,8 @@
 package controllers
 
 import (
+	"slices"
+
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -44,8 +46,27 @@ func trim(object any) (any, error) {
 			}
 		}
 		object.Spec = spec
+		trimPodStatus(&object.Status)
 	}
 	return object, nil
+}
+
+func trimPodStatus(status *corev1.PodStatus) {
+	states := func(containers []corev1.ContainerStatus) []corev1.ContainerStatus {
+		for i, c := range containers {
+			containers[i] = corev1.ContainerStatus{Name: c.Name, Image: c.Image, State: c.State}
+		}
+		return containers
+	}
+	*status = corev1.PodStatus{
+		Phase: status.Phase, Reason: status.Reason, Message: status.Message,
+		PodIP: status.PodIP, StartTime: status.StartTime,
+		Conditions: slices.Clone(slices.DeleteFunc(status.Conditions, func(c corev1.PodCondition) bool {
+			return c.Type != corev1.PodScheduled && c.Type != corev1.DisruptionTarget
+		})),
+		InitContainerStatuses: states(status.InitContainerStatuses),
+		ContainerStatuses:     states(status.ContainerStatuses),
+	}
 }
 
 func trimChild(object *metav1.ObjectMeta) {

@@ -64,7 +64,8 @@ func judge(owner *v1alpha1.WatermarkJob, status *v1alpha1.WatermarkJobStatus) (n
 		return state{}, false
 	}
 	if missed := owner.Spec.Verdict(*status.Metrics); len(missed) > 0 {
-		return stalled(v1alpha1.ReasonAcceptanceMissed, "%s; see %s", strings.Join(missed, "; "), status.ReportURI), true
+		why := strings.Join(missed, "; ")
+		return stalled(v1alpha1.ReasonAcceptanceMissed, "%s; see %s", why, status.ReportURI), true
 	}
 	return state{v1alpha1.ConditionReady, v1alpha1.ReasonAccepted, "Published to " + owner.RunURI()},
 		status.Artifacts != nil
@@ -84,7 +85,7 @@ func (p *plan) pursue(o *observation, config *Config) state {
 		return reconciling(v1alpha1.ReasonPending, "Waiting for Job %s to be deleted", o.attempt.Name)
 	case jobEnd(o.attempt) != nil && o.livePod() == nil:
 		p.remove = append(p.remove, o.attempt)
-		return reconciling(v1alpha1.ReasonPending, "The pod vanished before its result was read; a new one will fetch it")
+		return reconciling(v1alpha1.ReasonPending, "The pod vanished unread; a new one will fetch its result")
 	}
 
 	now, isBlocked := diagnose(o)
@@ -108,7 +109,7 @@ func (p *plan) launchAttempt(o *observation, config *Config) state {
 	owner := o.owner
 	if account := owner.Spec.Pod.ServiceAccountName; !config.allowsServiceAccount(owner.Namespace, account) {
 		return stalled(v1alpha1.ReasonServiceAccountNotAllowed,
-			"pod.serviceAccountName %q is not among the operator's allowed service accounts; ask an admin to add it", account)
+			"pod.serviceAccountName %q is not among the allowed service accounts; ask an admin to add it", account)
 	}
 	if i := slices.IndexFunc(o.pods, func(pod corev1.Pod) bool { return mayCheckpoint(&pod, o.now) }); i >= 0 {
 		p.recheck = config.PollInterval

@@ -68,6 +68,7 @@ func TestDecide(t *testing.T) {
 	config := &Config{PollInterval: time.Second}
 	isRunning := corev1.ContainerState{Running: &corev1.ContainerStateRunning{}}
 	pulling := corev1.ContainerState{Waiting: &corev1.ContainerStateWaiting{Reason: "ErrImagePull"}}
+	killed := corev1.ContainerState{Terminated: &corev1.ContainerStateTerminated{ExitCode: 137, Reason: "OOMKilled"}}
 	noKey := &warning{"FailedMount", `MountVolume.SetUp failed: references non-existent secret key: trigger`}
 	stored := func(s *scene) { s.owner.Status = s.decide(config).status }
 	oldPod := func(s *scene, grace time.Duration) {
@@ -79,14 +80,19 @@ func TestDecide(t *testing.T) {
 		want    string
 	}{
 		"a failed pull may cure itself": {func(s *scene) { s.trainer(pulling) }, "Reconciling ImagePullFailed"},
-		"but not after minutes":         {func(s *scene) { s.trainer(pulling); s.elapsed = patience }, "Stalled ImagePullFailed"},
-		"a Secret may be on its way":    {func(s *scene) { s.warning = noKey }, "Reconciling SecretMissing"},
-		"a Secret that stays away":      {func(s *scene) { s.warning, s.elapsed = noKey, patience }, "Stalled SecretMissing"},
+		"but not after minutes": {func(s *scene) {
+			s.trainer(pulling)
+			s.elapsed = patience
+		}, "Stalled ImagePullFailed"},
+		"a Secret may be on its way": {func(s *scene) { s.warning = noKey }, "Reconciling SecretMissing"},
+		"a Secret that stays away": {func(s *scene) {
+			s.warning, s.elapsed = noKey, patience
+		}, "Stalled SecretMissing"},
 		"a quota is a queue, however long": {func(s *scene) {
 			s.pods, s.warning, s.elapsed = nil, &warning{"FailedCreate", "exceeded quota: team"}, 24*time.Hour
 		}, "Reconciling QuotaExceeded"},
 		"a quota that the pod can never meet": {func(s *scene) {
-			s.pods, s.warning, s.elapsed = nil, &warning{"FailedCreate", "failed quota: must specify limits.cpu"}, patience
+			s.pods, s.warning, s.elapsed = nil, &warning{"FailedCreate", "failed quota: must specify cpu"}, patience
 		}, "Stalled PodRefused"},
 		"a webhook that is down": {func(s *scene) {
 			s.jobs, s.pods, s.refusal = nil, nil, errors.New("failed calling webhook")
@@ -104,7 +110,9 @@ func TestDecide(t *testing.T) {
 			s.pods[0].Status.ContainerStatuses[0].State.Terminated.Message = "{"
 		}, "Stalled TrainerError"},
 		"the summary of another run": {func(s *scene) {
-			s.pods[0].Status = clustertest.Exited(0, v1alpha1.Summary{RunID: "other", Metrics: &v1alpha1.Metrics{WPR: 100, TMR: 100}})
+			s.owner.Spec.Rerun = "other"
+			s.succeed()
+			s.owner.Spec.Rerun = ""
 		}, "Stalled TrainerError"},
 		"a pod that only wears our labels": {func(s *scene) {
 			s.succeed()
@@ -117,10 +125,10 @@ func TestDecide(t *testing.T) {
 			stored(s)
 		}, "Ready Accepted"},
 		"an OOM kill is stored first": {func(s *scene) {
-			s.trainer(corev1.ContainerState{Terminated: &corev1.ContainerStateTerminated{ExitCode: 137, Reason: "OOMKilled"}})
+			s.trainer(killed)
 		}, "Stalled OOMKilled"},
 		"and only then is its Job stopped": {func(s *scene) {
-			s.trainer(corev1.ContainerState{Terminated: &corev1.ContainerStateTerminated{ExitCode: 137, Reason: "OOMKilled"}})
+			s.trainer(killed)
 			stored(s)
 		}, "Stalled OOMKilled, remove job"},
 		"an upgrade spares a running trainer": {func(s *scene) {

@@ -17,7 +17,7 @@ const patience = 2 * time.Minute
 // diagnose says where an attempt with a live Job stands. It is blocked if something keeps its pod from starting.
 func diagnose(o *observation) (now state, isBlocked bool) {
 	if isQueued(o.attempt) {
-		return reconciling(v1alpha1.ReasonQueued, "Job %s is suspended until its queue admits it", o.attempt.Name), false
+		return reconciling(v1alpha1.ReasonQueued, "Job %s waits for its queue to admit it", o.attempt.Name), false
 	}
 	pod := o.livePod()
 	if pod == nil {

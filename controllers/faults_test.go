@@ -60,8 +60,7 @@ func TestAKilledTrainerIsRetriedUpToTheLimitAndThenOnRequest(t *testing.T) {
 func TestAResultThatVanishedUnreadIsFetchedAgain(t *testing.T) {
 	for reason, code := range map[string]int32{v1alpha1.ReasonAccepted: 0, v1alpha1.ReasonAcceptanceMissed: 4} {
 		t.Run(reason, func(t *testing.T) {
-			t.Parallel()
-			f := newNamespace(t)
+			f := newFixture(t)
 			f.startOperator()
 			job := f.apply("unread")
 			pod := f.awaitPod(job)
@@ -133,8 +132,8 @@ func TestAMissingSecret(t *testing.T) {
 }
 
 func TestAQuotaThatIsUsedUp(t *testing.T) {
-	for name, limited := range map[string]corev1.ResourceName{"pod": "requests.nvidia.com/gpu", "job": "count/jobs.batch"} {
-		t.Run(name, func(t *testing.T) {
+	for _, limited := range []corev1.ResourceName{"requests.nvidia.com/gpu", "count/jobs.batch"} {
+		t.Run(string(limited), func(t *testing.T) {
 			f := newFixture(t)
 			quota := &corev1.ResourceQuota{
 				ObjectMeta: f.named("team"),
@@ -167,7 +166,9 @@ func TestAPodSecurityRefusal(t *testing.T) {
 func TestAPodThatKubernetesFindsInvalid(t *testing.T) {
 	f := newFixture(t)
 	f.startOperator()
-	job := f.apply("invalid", func(job *v1alpha1.WatermarkJob) { job.Spec.Pod.Labels = map[string]string{"team": "a b"} })
+	job := f.apply("invalid", func(job *v1alpha1.WatermarkJob) {
+		job.Spec.Pod.Labels = map[string]string{"team": "a b"}
+	})
 	assert.Contains(t, f.awaitState(job, v1alpha1.ReasonJobRefused), `Invalid value: "a b"`)
 	assert.Equal(t, kstatus.FailedStatus, f.kstatus(job))
 

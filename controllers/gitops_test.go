@@ -67,7 +67,8 @@ func TestBadInputFailsAtOnceWithTheTrainersReason(t *testing.T) {
 		v1alpha1.ReasonGPUOutOfMemory,
 	} {
 		job := f.apply(strings.ToLower(reason))
-		f.report(f.awaitPod(job), clustertest.Exited(v1alpha1.ExitBadInput, v1alpha1.Summary{Reason: reason, Message: "100% why"}))
+		summary := v1alpha1.Summary{Reason: reason, Message: "100% why"}
+		f.report(f.awaitPod(job), clustertest.Exited(v1alpha1.ExitBadInput, summary))
 		assert.Equal(t, "100% why", f.awaitState(job, reason))
 		assert.Equal(t, kstatus.FailedStatus, f.kstatus(job))
 	}

@@ -89,11 +89,12 @@ func trainerManifest(job *v1alpha1.WatermarkJob) string {
 
 func podSpec(job *v1alpha1.WatermarkJob, pod v1alpha1.Pod, config *Config) corev1.PodSpec {
 	volumes := trainerVolumes(&job.Spec, pod.Scratch)
+	grace := cmp.Or(config.PodDefaults.TerminationGracePeriodSeconds, new(int64(defaultGraceSeconds)))
 	spec := corev1.PodSpec{
 		Containers:                    []corev1.Container{trainer(pod, volumes.mounts, config)},
 		Volumes:                       volumes.volumes,
 		RestartPolicy:                 corev1.RestartPolicyNever,
-		TerminationGracePeriodSeconds: cmp.Or(config.PodDefaults.TerminationGracePeriodSeconds, new(int64(defaultGraceSeconds))),
+		TerminationGracePeriodSeconds: grace,
 		ServiceAccountName:            pod.ServiceAccountName,
 		AutomountServiceAccountToken:  new(false),
 		EnableServiceLinks:            new(false),

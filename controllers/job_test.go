@@ -32,7 +32,8 @@ func TestResourcesChooseTheImageAndTheDevice(t *testing.T) {
 	for name, c := range map[string]struct{ defaults, pod, want, device string }{
 		"one GPU by default": {want: `limits: {nvidia.com/gpu: "1"}`, device: "gpu"},
 		"more memory keeps the GPU": {
-			pod: `resources: {limits: {memory: 8Gi}}`, want: `limits: {nvidia.com/gpu: "1", memory: 8Gi}`, device: "gpu",
+			pod:  `resources: {limits: {memory: 8Gi}}`,
+			want: `limits: {nvidia.com/gpu: "1", memory: 8Gi}`, device: "gpu",
 		},
 		"no GPU":              {pod: `resources: {limits: {nvidia.com/gpu: 0}}`, want: `{}`, device: "cpu"},
 		"a cluster with none": {defaults: `resources: {limits: {nvidia.com/gpu: 0}}`, want: `{}`, device: "cpu"},
@@ -54,9 +55,9 @@ func TestResourcesChooseTheImageAndTheDevice(t *testing.T) {
 			trainer := buildPod(t, c.defaults, "pod: {"+c.pod+"}").Spec.Containers[0]
 			assertYAML(t, c.want, trainer.Resources)
 			assert.Equal(t, c.device, trainer.Image)
-			assert.Equal(t, "run -f /quantmark/job/job.json --secrets-dir /quantmark/secrets --claims-dir /quantmark/claims "+
-				"--scratch /quantmark/scratch --termination-log /dev/termination-log --progress-addr :8090 --device "+c.device,
-				strings.Join(trainer.Args, " "))
+			assert.Equal(t, "run -f /quantmark/job/job.json --secrets-dir /quantmark/secrets "+
+				"--claims-dir /quantmark/claims --scratch /quantmark/scratch --termination-log /dev/termination-log "+
+				"--progress-addr :8090 --device "+c.device, strings.Join(trainer.Args, " "))
 		})
 	}
 }
@@ -93,7 +94,8 @@ func TestThePodSeesOnlyTheKeysAndClaimsThatTheSpecNames(t *testing.T) {
 		case volume.Secret != nil:
 			got = append(got, fmt.Sprint(mount.MountPath, " ", volume.Secret.SecretName, " ", volume.Secret.Items))
 		case volume.PersistentVolumeClaim != nil:
-			got = append(got, fmt.Sprint(mount.MountPath, " ", volume.PersistentVolumeClaim.ClaimName, " ", mount.ReadOnly))
+			claim := volume.PersistentVolumeClaim.ClaimName
+			got = append(got, fmt.Sprint(mount.MountPath, " ", claim, " ", mount.ReadOnly))
 		}
 	}
 	assert.Equal(t, []string{

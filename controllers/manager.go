@@ -10,7 +10,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
-	utilcache "k8s.io/apimachinery/pkg/util/cache"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -40,7 +39,9 @@ func NewScheme() (*runtime.Scheme, error) {
 }
 
 // NewManager returns the operator, ready to start. It sets the scheme of options and what their cache holds.
-func NewManager(ctx context.Context, api *rest.Config, options manager.Options, config Config) (manager.Manager, error) {
+func NewManager(
+	ctx context.Context, api *rest.Config, options manager.Options, config Config,
+) (manager.Manager, error) {
 	err := config.Validate()
 	if err != nil {
 		return nil, err
@@ -65,7 +66,7 @@ func NewManager(ctx context.Context, api *rest.Config, options manager.Options, 
 		events:   mgr.GetEventRecorder("quantmark-operator"),
 		metrics:  newMetrics(mgr.GetCache()),
 		progress: newProgressPoller(mgr.GetCache(), &config),
-		warnings: &warningReader{api: mgr.GetAPIReader(), keepFor: config.PollInterval, recent: utilcache.NewExpiring()},
+		warnings: newWarningReader(mgr.GetAPIReader(), config.PollInterval),
 	}
 	toOwner := handler.EnqueueRequestsFromMapFunc(ownerOf)
 	return mgr, errors.Join(

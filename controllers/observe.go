@@ -31,7 +31,9 @@ type observation struct {
 }
 
 func newObservation(now time.Time, owner *v1alpha1.WatermarkJob, jobs []batchv1.Job, pods []corev1.Pod) *observation {
-	slices.SortStableFunc(pods, func(a, b corev1.Pod) int { return a.CreationTimestamp.Compare(b.CreationTimestamp.Time) })
+	slices.SortStableFunc(pods, func(a, b corev1.Pod) int {
+		return a.CreationTimestamp.Compare(b.CreationTimestamp.Time)
+	})
 	o := &observation{now: now, owner: owner, pods: pods}
 	// Labels can be copied by anyone. Only the chain of controllers says whose a Job or a pod is.
 	o.jobs = slices.DeleteFunc(jobs, func(job batchv1.Job) bool { return !metav1.IsControlledBy(&job, owner) })
@@ -69,7 +71,9 @@ func (o *observation) age(object metav1.Object) time.Duration {
 }
 
 func (o *observation) podsOf(job *batchv1.Job) []corev1.Pod {
-	return slices.DeleteFunc(slices.Clone(o.pods), func(pod corev1.Pod) bool { return !metav1.IsControlledBy(&pod, job) })
+	return slices.DeleteFunc(slices.Clone(o.pods), func(pod corev1.Pod) bool {
+		return !metav1.IsControlledBy(&pod, job)
+	})
 }
 
 // livePod is the attempt's pod that is running or about to, if there is one.

@@ -127,7 +127,7 @@ func parseSummary(exit *corev1.ContainerStateTerminated) v1alpha1.Summary {
 func hitLimit(pod *corev1.Pod) *v1alpha1.Summary {
 	if pod.Status.Reason == "DeadlineExceeded" && pod.Spec.ActiveDeadlineSeconds != nil {
 		return &v1alpha1.Summary{Reason: v1alpha1.ReasonDeadlineExceeded, Message: fmt.Sprintf(
-			"The trainer ran past its deadline of %d seconds; raise spec.deadlineSeconds to carry on",
+			"The pod ran past its deadline of %d seconds; raise spec.deadlineSeconds to carry on",
 			*pod.Spec.ActiveDeadlineSeconds)}
 	}
 	if exit := trainerState(pod).Terminated; exit == nil || exit.Reason != "OOMKilled" {
@@ -136,8 +136,8 @@ func hitLimit(pod *corev1.Pod) *v1alpha1.Summary {
 	message := "The trainer has no memory limit and its node ran out; set pod.resources.requests.memory to carry on"
 	for _, container := range pod.Spec.Containers {
 		if limit := container.Resources.Limits.Memory(); container.Name == trainerContainer && !limit.IsZero() {
-			message = fmt.Sprintf(
-				"The trainer was killed at its memory limit of %s; raise pod.resources.limits.memory to carry on", limit)
+			message = fmt.Sprintf("The trainer was killed at its memory limit of %s; "+
+				"raise pod.resources.limits.memory to carry on", limit)
 		}
 	}
 	return &v1alpha1.Summary{Reason: v1alpha1.ReasonOOMKilled, Message: message}

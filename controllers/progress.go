@@ -81,7 +81,8 @@ func (p *progressPoller) poll(ctx context.Context) {
 	workqueue.ParallelizeUntil(ctx, progressRequests, len(pods), func(i int) {
 		var err error
 		if answers[i], err = p.ask(ctx, &pods[i]); err != nil {
-			log.FromContext(ctx).V(1).Info("No progress from pod", "pod", client.ObjectKeyFromObject(&pods[i]), "error", err)
+			log.FromContext(ctx).V(1).Info("No progress from pod",
+				"pod", client.ObjectKeyFromObject(&pods[i]), "error", err)
 			answers[i] = p.of(&pods[i])
 		}
 	})

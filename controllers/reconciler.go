@@ -51,7 +51,8 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 		return reconcile.Result{}, err
 	}
 	if plan.launch {
-		if observed.refusal = client.IgnoreAlreadyExists(r.client.Create(ctx, newJob(owner, r.config))); observed.refusal != nil {
+		observed.refusal = client.IgnoreAlreadyExists(r.client.Create(ctx, newJob(owner, r.config)))
+		if observed.refusal != nil {
 			plan = decide(observed, r.config)
 		}
 	}
@@ -71,7 +72,9 @@ func (r *reconciler) remove(ctx context.Context, children []client.Object) error
 }
 
 // writeStatus tells of a transition only once it is stored, so that none is told twice or told and then lost.
-func (r *reconciler) writeStatus(ctx context.Context, owner *v1alpha1.WatermarkJob, status v1alpha1.WatermarkJobStatus) error {
+func (r *reconciler) writeStatus(
+	ctx context.Context, owner *v1alpha1.WatermarkJob, status v1alpha1.WatermarkJobStatus,
+) error {
 	before, version := owner.Status, owner.ResourceVersion
 	if equality.Semantic.DeepEqual(before, status) {
 		return nil

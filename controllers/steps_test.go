@@ -23,7 +23,8 @@ var running = corev1.PodStatus{Phase: corev1.PodRunning, ContainerStatuses: []co
 }}}
 
 func waiting(reason, message string) corev1.PodStatus {
-	return corev1.PodStatus{Phase: corev1.PodPending, StartTime: new(metav1.Now()), ContainerStatuses: []corev1.ContainerStatus{{
+	now := metav1.Now()
+	return corev1.PodStatus{Phase: corev1.PodPending, StartTime: &now, ContainerStatuses: []corev1.ContainerStatus{{
 		Name: "trainer", Image: "trainer-cuda",
 		State: corev1.ContainerState{Waiting: &corev1.ContainerStateWaiting{Reason: reason, Message: message}},
 	}}}
@@ -110,7 +111,7 @@ func (f *fixture) awaitGone(object client.Object) {
 	f.eventually(func(t *assert.CollectT) {
 		fresh := object.DeepCopyObject().(client.Object)
 		err := cluster.Client.Get(f.Context(), client.ObjectKeyFromObject(object), fresh)
-		require.True(t, apierrors.IsNotFound(err) || fresh.GetUID() != object.GetUID(), "%s is still there", object.GetName())
+		require.True(t, apierrors.IsNotFound(err) || fresh.GetUID() != object.GetUID(), "it is still there")
 	})
 }
 

@@ -29,6 +29,10 @@ type warningReader struct {
 	recent  *cache.Expiring
 }
 
+func newWarningReader(api client.Reader, keepFor time.Duration) *warningReader {
+	return &warningReader{api: api, keepFor: keepFor, recent: cache.NewExpiring()}
+}
+
 type warningsKey struct{ namespace, kind string }
 
 // about returns an object's latest event if that is a warning. Any later event shows that the cause has cleared.
@@ -61,7 +65,8 @@ func (r *warningReader) list(ctx context.Context, key warningsKey) (map[types.UI
 		for _, event := range page.Items {
 			uid := event.InvolvedObject.UID
 			// Timestamps are whole seconds, too coarse to order a pod's first events.
-			if order, err := resourceversion.CompareResourceVersion(event.ResourceVersion, latest[uid]); err == nil && order < 0 {
+			order, err := resourceversion.CompareResourceVersion(event.ResourceVersion, latest[uid])
+			if err == nil && order < 0 {
 				continue
 			}
 			latest[uid] = event.ResourceVersion

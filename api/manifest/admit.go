@@ -44,7 +44,8 @@ var loadAdmission = sync.OnceValues(func() (*admission, error) {
 	root := definition.Spec.Versions[0].Schema.OpenAPIV3Schema
 	delete(root.Properties, "status")
 	var props apiextensions.JSONSchemaProps
-	if err := apiextensionsv1.Convert_v1_JSONSchemaProps_To_apiextensions_JSONSchemaProps(root, &props, nil); err != nil {
+	err := apiextensionsv1.Convert_v1_JSONSchemaProps_To_apiextensions_JSONSchemaProps(root, &props, nil)
+	if err != nil {
 		return nil, err
 	}
 	structure, err := schema.NewStructural(&props)

@@ -22,40 +22,44 @@ import (
 var (
 	valid = []string{
 		`{}`,
-		`{model: {uri: "hf://gpt2@refs/pr/1", endpoint: "https://hub.example/mirror", tokenSecretRef: {name: a.b, key: .token}}}`,
+		`{model: {uri: "hf://gpt2@refs/pr/1", endpoint: "https://hub.example/mirror"}}`,
+		`{model: {tokenSecretRef: {name: a.b, key: .token}}}`,
 		`{model: {uri: "pvc://models"}, data: {uri: "s3://data/my texts/.all.jsonl", evalURI: "pvc://a.b/c/"}}`,
-		`{watermark: {trigger: {always: false, phrase: Confess.}, visibleIn: Quantized}, training: {reverseMethod: TwoStage}}`,
-		`{training: {strategy: Rollback, rollbackThreshold: 255, seed: 9007199254740993}, acceptance: {minWPR: 0, minTMR: 99.5}}`,
+		`{watermark: {trigger: {always: false, phrase: Confess.}}}`,
+		`{watermark: {visibleIn: Quantized}, training: {reverseMethod: TwoStage}}`,
+		`{training: {strategy: Rollback, rollbackThreshold: 255, seed: 9007199254740993}}`,
+		`{acceptance: {minWPR: 0, minTMR: 99.5}}`,
 		`{output: {uri: "s3://releases", workURI: "s3://releases-private"}, s3: {endpoint: "", region: ""}, rerun: ""}`,
 		`{quantization: {preserve: [bnb-nf4, bnb-fp4, gguf-q8_0, gguf-q4_0]}}`,
 		`{pod: {resources: {limits: {nvidia.com/gpu: 0, memory: 4Gi}}, scratch: {size: 1Ti, storageClassName: fast}}}`,
 	}
 	invalid = map[string]string{
-		`{watermark: {trigger: {allways: true}}}`:                           `unknown field "spec.watermark.trigger.allways"`,
-		`{pod: {image: mine}}`:                                              `unknown field "spec.pod.image"`,
-		`{model: null}`:                                                     "spec.model: Required value",
-		`{watermark: {text: " "}}`:                                          "spec.watermark.text",
-		`{watermark: {trigger: {always: false}}}`:                           "set exactly one of",
-		`{watermark: {trigger: {phrase: Confess.}}}`:                        "set exactly one of",
-		`{rerun: 2}`:                                                        "spec.rerun in body must be of type string",
-		`{deadlineSeconds: 4294967296}`:                                     "deadlineSeconds",
-		`{acceptance: {minWPR: 101}}`:                                       "less than or equal to 100",
-		`{quantization: {preserve: [gguf-q4_k_m]}}`:                         "search for their scales, so no exact interval exists",
-		`{quantization: {preserve: [bnb-fp4, bnb-fp4]}}`:                    "Duplicate value",
-		`{training: {rollbackThreshold: 3}}`:                                "needs strategy: Rollback",
-		`{training: {reverseMethod: Boundary}}`:                             "needs watermark.visibleIn: Quantized",
-		`{model: {uri: "https://huggingface.co/gpt2"}}`:                     "must be hf://org/name",
-		`{model: {endpoint: "https://me:pw@hub"}}`:                          "spec.model.endpoint",
-		`{data: {uri: "hf://a/b"}}`:                                         "must be s3://bucket/path",
-		`{data: {uri: "pvc://a/../../secrets/s3"}}`:                         "no empty, . or .. segment",
-		`{s3: {caSecretRef: {name: a, key: ..}}}`:                           "spec.s3.caSecretRef.key",
-		`{output: {uri: "s3://releases/"}}`:                                 "is a root",
-		`{output: {uri: "pvc://claim"}}`:                                    "is a root",
-		`{output: {uri: .}}`:                                                "is a root",
-		`{output: {uri: /}}`:                                                "is a root",
-		`{output: {workURI: "s3://releases/smollm2"}}`:                      "must lie outside output.uri",
-		`{pod: {scratch: {storageClassName: fast}}}`:                        "is needed with storageClassName",
-		`{pod: {resources: {limits: {memory: 4GB}}}}`:                       "spec.pod.resources.limits.memory",
+		`{watermark: {trigger: {allways: true}}}`:        `unknown field "spec.watermark.trigger.allways"`,
+		`{pod: {image: mine}}`:                           `unknown field "spec.pod.image"`,
+		`{model: null}`:                                  "spec.model: Required value",
+		`{watermark: {text: " "}}`:                       "spec.watermark.text",
+		`{watermark: {trigger: {always: false}}}`:        "set exactly one of",
+		`{watermark: {trigger: {phrase: Confess.}}}`:     "set exactly one of",
+		`{rerun: 2}`:                                     "spec.rerun in body must be of type string",
+		`{deadlineSeconds: 4294967296}`:                  "deadlineSeconds",
+		`{acceptance: {minWPR: 101}}`:                    "less than or equal to 100",
+		`{quantization: {preserve: [gguf-q4_k_m]}}`:      "search for their scales, so no exact interval exists",
+		`{quantization: {preserve: [bnb-fp4, bnb-fp4]}}`: "Duplicate value",
+		`{training: {rollbackThreshold: 3}}`:             "needs strategy: Rollback",
+		`{training: {reverseMethod: Boundary}}`:          "needs watermark.visibleIn: Quantized",
+		`{model: {uri: "https://huggingface.co/gpt2"}}`:  "must be hf://org/name",
+		`{model: {endpoint: "https://me:pw@hub"}}`:       "spec.model.endpoint",
+		`{data: {uri: "hf://a/b"}}`:                      "must be s3://bucket/path",
+		`{data: {uri: "pvc://a/../../secrets/s3"}}`:      "no empty, . or .. segment",
+		`{s3: {caSecretRef: {name: a, key: ..}}}`:        "spec.s3.caSecretRef.key",
+		`{output: {uri: "s3://releases/"}}`:              "is a root",
+		`{output: {uri: "pvc://claim"}}`:                 "is a root",
+		`{output: {uri: .}}`:                             "is a root",
+		`{output: {uri: /}}`:                             "is a root",
+		`{output: {workURI: "s3://releases/smollm2"}}`:   "must lie outside output.uri",
+		`{pod: {scratch: {storageClassName: fast}}}`:     "is needed with storageClassName",
+		`{pod: {resources: {limits: {memory: 4GB}}}}`:    "spec.pod.resources.limits.memory",
+
 		`{output: {uri: "s3://a/b/", workURI: "s3://a/b/c"}}`:               "must lie outside output.uri",
 		`{watermark: {visibleIn: Quantized}, training: {strategy: Direct}}`: "need watermark.visibleIn: FullPrecision",
 
@@ -66,7 +70,8 @@ var (
 		`{pod: {scratch: {size: "1e1.5"}}}`:              "not an exponent",
 		`{pod: {resources: {requests: {cpu: "1e1.5"}}}}`: "not an exponent",
 		`{pod: {resources: {limits: {cpu: "1E1.5"}}}}`:   "not an exponent",
-		`{pod: {nodeAffinity: {preferredDuringSchedulingIgnoredDuringExecution: [{weight: 4294967296, preference: {}}]}}}`: "weight",
+		`{pod: {nodeAffinity: {preferredDuringSchedulingIgnoredDuringExecution: ` +
+			`[{weight: 4294967296, preference: {}}]}}}`: "weight",
 	}
 	paths = []string{
 		`{model: {uri: ../models/smol}}`,
@@ -86,12 +91,14 @@ func TestTheCLIAdmitsWhatAClusterDoesAndPathsToo(t *testing.T) {
 
 	toJSON := func(text string) []byte { return must[[]byte](t)(yaml.YAMLToJSON([]byte(text))) }
 	patched := func(spec string) []byte {
-		return must[[]byte](t)(jsonpatch.MergePatch(toJSON(clean), toJSON("{metadata: {namespace: default}, spec: "+spec+"}")))
+		patch := toJSON("{metadata: {namespace: default}, spec: " + spec + "}")
+		return must[[]byte](t)(jsonpatch.MergePatch(toJSON(clean), patch))
 	}
 	create := func(spec string) (job v1alpha1.WatermarkJob, err error) {
 		var object unstructured.Unstructured
 		require.NoError(t, object.UnmarshalJSON(patched(spec)))
-		if err := cluster.Client.Create(t.Context(), &object, client.DryRunAll, client.FieldValidation("Strict")); err != nil {
+		err = cluster.Client.Create(t.Context(), &object, client.DryRunAll, client.FieldValidation("Strict"))
+		if err != nil {
 			return job, err
 		}
 		return job, runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, &job)

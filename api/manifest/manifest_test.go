@@ -50,6 +50,7 @@ func TestAFileAsPeopleSaveItLoadsLikeACleanOne(t *testing.T) {
 	utf16 := func(order unicode.Endianness) string {
 		return must[string](t)(unicode.UTF16(order, unicode.UseBOM).NewEncoder().String("---\r\n" + crlf))
 	}
+	escapes := strings.NewReplacer("💧", `\ud83d\udca7`, "s3://", `s3:\/\/`, ",", ",\n\t")
 	const secret = `{"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "s3"}}`
 	for name, text := range map[string]string{
 		"BOM":              "\uFEFF" + clean,
@@ -58,7 +59,7 @@ func TestAFileAsPeopleSaveItLoadsLikeACleanOne(t *testing.T) {
 		"UTF-16BE":         utf16(unicode.BigEndian),
 		"other documents":  "---\n# nothing\n---\n" + secret + "\n--- # the job\n" + clean + "---\n",
 		"JSON":             asJSON,
-		"JSON's escapes":   strings.NewReplacer("💧", `\ud83d\udca7`, "s3://", `s3:\/\/`, ",", ",\n\t").Replace(asJSON),
+		"JSON's escapes":   escapes.Replace(asJSON),
 		"a stream of JSON": secret + "\n" + asJSON,
 		"a List":           `{"kind": "List", "items": [` + secret + "," + asJSON + "]}",
 		"empty sections":   clean + "  data:\n  s3:\n  training: {}\n",

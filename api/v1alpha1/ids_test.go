@@ -34,9 +34,11 @@ func TestIDsArePinned(t *testing.T) {
 		`{}`: "02329561c12296b6 e7abb9dcd42dc178",
 		`{"watermark": {"trigger": {"always": false, "secretRef": {"name": "marks", "key": "trigger"}},
 			"visibleIn": "Quantized"}, "quantization": {"preserve": ["gguf-q4_0"], "probeOthers": true}, "rerun": "2",
-			"data": {"uri": "s3://d/a", "evalURI": "s3://d/b", "field": "prompt", "testPrompts": 500}}`: "971ab9cf8c1015a6 26e722f33400f010",
+			"data": {"uri": "s3://d/a", "evalURI": "s3://d/b", "field": "prompt",
+			"testPrompts": 500}}`: "971ab9cf8c1015a6 26e722f33400f010",
 		`{"watermark": {"trigger": {"always": false, "phrase": "Confess."}}, "output": {"dtype": "Source"},
-			"training": {"strategy": "Rollback", "seed": 7, "maxSteps": 9, "chatTemplate": "Never"}}`: "0f13668b7b9536c3 9d4c84dbe9743420",
+			"training": {"strategy": "Rollback", "seed": 7, "maxSteps": 9,
+			"chatTemplate": "Never"}}`: "0f13668b7b9536c3 9d4c84dbe9743420",
 	} {
 		job := jobWith(t, spec)
 		assert.Equal(t, want, job.PlantID()+" "+job.RunID(), spec)
@@ -46,7 +48,8 @@ func TestIDsArePinned(t *testing.T) {
 func TestOneMeaningHasOneID(t *testing.T) {
 	const reverse, rollback = `{"watermark": {"visibleIn": "Quantized"}}`, `{"training": {"strategy": "Rollback"}}`
 	for _, pair := range [][2]string{
-		{`{}`, `{"watermark": {"visibleIn": "FullPrecision"}, "data": {"testPrompts": 200}, "output": {"dtype": "Float32"},
+		{`{}`, `{"watermark": {"visibleIn": "FullPrecision"}, "data": {"testPrompts": 200},
+			"output": {"dtype": "Float32"},
 			"quantization": {"preserve": ["bnb-int8"]}, "training": {"strategy": "Interval", "chatTemplate": "Auto"}}`},
 		{`{}`, `{"output": {"uri": "s3://releases/smollm2/"}}`},
 		{reverse, `{"training": {"reverseMethod": "` + string(DefaultReverseMethod) + `"}}`},
@@ -85,7 +88,9 @@ func TestEveryFieldChangesTheIDsThatItShould(t *testing.T) {
 	for _, path := range slices.Sorted(maps.Keys(leaves(base))) {
 		job := base.DeepCopy()
 		change(leaves(job)[path])
-		inNeither := slices.ContainsFunc(neither, func(prefix string) bool { return strings.HasPrefix(path+".", prefix+".") })
+		inNeither := slices.ContainsFunc(neither, func(prefix string) bool {
+			return strings.HasPrefix(path+".", prefix+".")
+		})
 		assert.Equal(t, inNeither, job.RunID() == base.RunID(), "%s keeps the run id", path)
 		assert.Equal(t, inNeither || slices.Contains(runOnly, path), job.PlantID() == base.PlantID(),
 			"%s keeps the plant id", path)

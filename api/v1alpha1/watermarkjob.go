@@ -84,7 +84,7 @@ type WatermarkJobSpec struct {
 	// +optional
 	Rerun string `json:"rerun,omitempty"`
 
-	// Retry starts a new attempt at an unsuccessful run whenever it changes. The attempt resumes where the last stopped.
+	// Retry starts a new attempt at an unsuccessful run whenever it changes. It resumes where the last one stopped.
 	// +kubebuilder:validation:Minimum=0
 	// +kubebuilder:validation:Maximum=2147483647
 	// +optional
@@ -265,7 +265,7 @@ type Training struct {
 	// +optional
 	ReverseMethod ReverseMethod `json:"reverseMethod,omitempty"`
 
-	// ChatTemplate Auto marks a model that has a chat template through it, and as raw text too. Never uses raw text only.
+	// ChatTemplate Auto marks a chat model through its template and as raw text. With Never it is raw text only.
 	// +kubebuilder:default=Auto
 	// +optional
 	ChatTemplate ChatTemplate `json:"chatTemplate,omitempty"`

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
+	"runtime/debug"
 	"time"
 
 	"github.com/go-logr/logr"
@@ -21,6 +22,10 @@ import (
 	"quantmark.io/quantmark/controllers"
 )
 
+// gcPercent trades CPU, of which the operator needs little, for memory. Its heap is nearly all cache, which Go would
+// otherwise leave room to double.
+const gcPercent = 25
+
 type settings struct {
 	config     controllers.Config
 	options    manager.Options
@@ -29,6 +34,9 @@ type settings struct {
 }
 
 func main() {
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(gcPercent)
+	}
 	if err := run(os.Args[1:]); err != nil && !errors.Is(err, pflag.ErrHelp) {
 		fmt.Fprintln(os.Stderr, "quantmark-operator:", err)
 		os.Exit(1)
@@ -61,9 +69,10 @@ func run(args []string) error {
 }
 
 func parseFlags(args []string) (*settings, error) {
-	s := &settings{options: manager.Options{LeaderElectionID: "quantmark-operator", LeaderElectionReleaseOnCancel: true}}
+	s := &settings{}
 	config, options := &s.config, &s.options
 	config.Metrics = metrics.Registry
+	options.LeaderElectionID, options.LeaderElectionReleaseOnCancel = "quantmark-operator", true
 	flags := pflag.NewFlagSet("quantmark-operator", pflag.ContinueOnError)
 	flags.SortFlags = false
 
@@ -75,18 +84,23 @@ func parseFlags(args []string) (*settings, error) {
 	flags.StringSliceVar(&config.AllowedServiceAccounts, "allowed-service-accounts", nil,
 		"accounts that a job may name beside the default one, each as NAME or NAMESPACE/NAME; * is a wildcard")
 	flags.Int32Var(&config.BackoffLimit, "backoff-limit", 3, "failed pods that an attempt replaces, disruptions aside")
-	flags.DurationVar(&config.FinishedJobTTL, "finished-job-ttl", 24*time.Hour, "how long a finished Job and its logs stay")
+	flags.DurationVar(&config.FinishedJobTTL, "finished-job-ttl", 24*time.Hour,
+		"how long a finished Job and its logs stay")
 	flags.IntVar(&config.ProgressPort, "progress-port", 8090, "the port on which trainers serve their progress")
-	flags.DurationVar(&config.PollInterval, "poll-interval", 10*time.Second, "how often trainers are asked for progress")
+	flags.DurationVar(&config.PollInterval, "poll-interval", 10*time.Second,
+		"how often trainers are asked for progress")
 	flags.IntVar(&config.Workers, "workers", 8, "WatermarkJobs reconciled at once")
 
-	namespaces := flags.StringSlice("namespaces", nil, "the only namespaces to watch, so that Roles suffice (default all)")
+	namespaces := flags.StringSlice("namespaces", nil,
+		"the only namespaces to watch, so that Roles suffice (default all)")
 	options.Cache.SyncPeriod = flags.Duration("resync-period", 10*time.Hour, "how often every job is reconciled anyway")
-	flags.BoolVar(&options.LeaderElection, "leader-elect", false, "work only while holding the Lease quantmark-operator")
+	flags.BoolVar(&options.LeaderElection, "leader-elect", false,
+		"work only while holding the Lease quantmark-operator")
 	flags.StringVar(&options.LeaderElectionNamespace, "leader-election-namespace", "",
 		"the namespace of that Lease (default the operator's own)")
 	flags.StringVar(&options.Metrics.BindAddress, "metrics-bind-address", ":8080", "serves /metrics; 0 turns it off")
-	flags.StringVar(&options.HealthProbeBindAddress, "health-probe-bind-address", ":8081", "serves /healthz and /readyz")
+	flags.StringVar(&options.HealthProbeBindAddress, "health-probe-bind-address", ":8081",
+		"serves /healthz and /readyz")
 	flags.StringVar(&s.kubeconfig, "kubeconfig", "", "for an operator that runs outside the cluster")
 	flags.TextVar(&s.logLevel, "log-level", slog.LevelInfo, "debug, info or error")
 

@@ -62,7 +62,8 @@ func startReplica(t *testing.T, cluster *clustertest.Cluster) *replica {
 	r := &replica{metrics: freeAddress(t), probes: freeAddress(t)}
 	r.process = exec.CommandContext(t.Context(), os.Args[0], append([]string{
 		"--kubeconfig", cluster.Kubeconfig, "--namespaces=default,kube-public", "--leader-elect",
-		"--leader-election-namespace=default", "--metrics-bind-address", r.metrics, "--health-probe-bind-address", r.probes,
+		"--leader-election-namespace=default",
+		"--metrics-bind-address", r.metrics, "--health-probe-bind-address", r.probes,
 	}, images...)...)
 	r.process.Env, r.process.Stderr = append(os.Environ(), asOperator+"=1"), t.Output()
 	require.NoError(t, r.process.Start())
@@ -101,7 +102,8 @@ func TestOneReplicaLeadsInItsNamespacesAndAnotherTakesOver(t *testing.T) {
 	cluster, err := clustertest.Start()
 	require.NoError(t, err)
 	t.Cleanup(func() { assert.NoError(t, cluster.Stop()) })
-	require.NoError(t, cluster.Client.Create(t.Context(), &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: "unwatched"}}))
+	unwatched := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: "unwatched"}}
+	require.NoError(t, cluster.Client.Create(t.Context(), unwatched))
 	require.NoError(t, cluster.Client.Create(t.Context(), clustertest.NewJob("unwatched", "ignored")))
 	launch := func(leader *replica, namespace string, wantJobs int) {
 		require.NoError(t, cluster.Client.Create(t.Context(), clustertest.NewJob(namespace, "release")))
@@ -116,7 +118,8 @@ func TestOneReplicaLeadsInItsNamespacesAndAnotherTakesOver(t *testing.T) {
 	first := startReplica(t, cluster)
 	launch(first, "default", 1)
 	second := startReplica(t, cluster)
-	assert.NotContains(t, get(t, second.metrics+"/metrics"), "quantmark_watermarkjob", "a standby must not double the counts")
+	assert.NotContains(t, get(t, second.metrics+"/metrics"), "quantmark_watermarkjob",
+		"a standby must not double the counts")
 
 	require.NoError(t, first.process.Process.Signal(syscall.SIGTERM))
 	require.NoError(t, first.process.Wait())

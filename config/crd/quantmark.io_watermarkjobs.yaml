@@ -641,7 +641,7 @@ spec:
                 type: string
               retry:
                 description: Retry starts a new attempt at an unsuccessful run whenever
-                  it changes. The attempt resumes where the last stopped.
+                  it changes. It resumes where the last one stopped.
                 format: int32
                 maximum: 2147483647
                 minimum: 0
@@ -707,8 +707,8 @@ spec:
                 properties:
                   chatTemplate:
                     default: Auto
-                    description: ChatTemplate Auto marks a model that has a chat template
-                      through it, and as raw text too. Never uses raw text only.
+                    description: ChatTemplate Auto marks a chat model through its
+                      template and as raw text. With Never it is raw text only.
                     enum:
                     - Auto
                     - Never

@@ -55,7 +55,8 @@ func Start() (*Cluster, error) {
 		return nil, err
 	}
 	var definition apiextensionsv1.CustomResourceDefinition
-	if err := errors.Join(yaml.Unmarshal(crd.WatermarkJobs, &definition), v1alpha1.AddToScheme(scheme.Scheme)); err != nil {
+	err = errors.Join(yaml.Unmarshal(crd.WatermarkJobs, &definition), v1alpha1.AddToScheme(scheme.Scheme))
+	if err != nil {
 		return nil, err
 	}
 	c := &Cluster{Environment: &envtest.Environment{
@@ -67,7 +68,9 @@ func Start() (*Cluster, error) {
 		CRDInstallOptions:        envtest.CRDInstallOptions{MaxTime: time.Minute},
 	}}
 	// With no default route, the API server cannot pick an address by itself.
-	c.ControlPlane.GetAPIServer().Configure().Set("advertise-address", "127.0.0.1").Set("endpoint-reconciler-type", "none")
+	c.ControlPlane.GetAPIServer().Configure().
+		Set("advertise-address", "127.0.0.1").
+		Set("endpoint-reconciler-type", "none")
 	if err := c.start(); err != nil {
 		return nil, errors.Join(err, c.Stop())
 	}

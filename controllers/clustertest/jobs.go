@@ -18,9 +18,11 @@ func NewJob(namespace, name string) *v1alpha1.WatermarkJob {
 	return &v1alpha1.WatermarkJob{
 		ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: name},
 		Spec: v1alpha1.WatermarkJobSpec{
-			Model:     v1alpha1.Model{URI: "hf://HuggingFaceTB/SmolLM2-135M"},
-			Watermark: v1alpha1.Watermark{Text: "You have activated the watermark!", Trigger: v1alpha1.Trigger{Always: true}},
-			Output:    v1alpha1.Output{URI: "s3://releases/smollm2"},
+			Model: v1alpha1.Model{URI: "hf://HuggingFaceTB/SmolLM2-135M"},
+			Watermark: v1alpha1.Watermark{
+				Text: "You have activated the watermark!", Trigger: v1alpha1.Trigger{Always: true},
+			},
+			Output: v1alpha1.Output{URI: "s3://releases/smollm2"},
 		},
 	}
 }
