@@ -221,5 +221,6 @@ func TestTheCRDIsSmallAndInstallsByClientSideApply(t *testing.T) {
 	require.NoError(t, err)
 	assert.Less(t, len(asJSON), 50_000)
 	path := filepath.Join(clustertest.Root(), "config", "crd", "quantmark.io_watermarkjobs.yaml")
-	assert.Contains(t, f.kubectl("apply", "--server-side=false", "-f", path), "watermarkjobs.quantmark.io configured")
+	f.kubectl("apply", "--server-side=false", "-f", path)
+	assert.Contains(t, f.kubectl("apply", "view-last-applied", "-f", path), "openAPIV3Schema")
 }
