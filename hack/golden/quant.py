@@ -6,11 +6,13 @@ import json
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import bitsandbytes as bnb
 import gguf
 import numpy as np
 import torch
+from bitsandbytes.nn.modules import Int8Params
 
 OUTPUT = Path(__file__).parents[2] / "quant/testdata/golden.json"
 COLUMNS = 96  # not a multiple of 64, so that the 4-bit blocks of bitsandbytes span rows
@@ -38,7 +40,8 @@ def awkward_matrix() -> torch.Tensor:
 
 
 def bnb_int8(weights: torch.Tensor) -> Quantized:
-    layer = bnb.nn.Int8Params(weights, requires_grad=False).to("cpu")
+    layer: Any = Int8Params(weights, requires_grad=False)
+    layer.to("cpu")  # which quantizes it
     return layer.CB.int() + 127, layer.SCB, bnb.functional.int8_vectorwise_dequant(layer.CB, layer.SCB)
 
 
