@@ -1,0 +1,156 @@
+// Package install_test installs the chart and the kustomization on a real API server, and runs the operator as they
+// configure it. Pods do not run here: test/e2e is for those.
+package install_test
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"log"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/go-logr/logr"
+	"github.com/stretchr/testify/require"
+	authorizationv1 "k8s.io/api/authorization/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/kubernetes/scheme"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/envtest"
+	runtimelog "sigs.k8s.io/controller-runtime/pkg/log"
+)
+
+const (
+	repository = "../.."
+	chart      = repository + "/charts/quantmark"
+	crdName    = "watermarkjobs.quantmark.io"
+
+	// patience only ends a test that would otherwise hang.
+	patience = 2 * time.Minute
+	tick     = 100 * time.Millisecond
+)
+
+var (
+	server *envtest.Environment
+	admin  client.Client
+	// workDir holds the admin's kubeconfig and the operator's binary.
+	workDir string
+)
+
+func TestMain(m *testing.M) {
+	if err := withServer(m); err != nil {
+		log.Fatal(err)
+	}
+}
+
+func withServer(m *testing.M) (err error) {
+	runtimelog.SetLogger(logr.Discard())
+	if workDir, err = os.MkdirTemp("", "quantmark-install"); err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, os.RemoveAll(workDir)) }()
+
+	server = &envtest.Environment{
+		UseExistingCluster:       new(false),
+		BinaryAssetsDirectory:    repository + "/.cache/bin",
+		ControlPlaneStartTimeout: patience,
+		ControlPlaneStopTimeout:  patience,
+	}
+	server.ControlPlane.GetAPIServer().Configure().Set("advertise-address", "192.0.2.1") // else it needs a default route
+	config, err := server.Start()
+	if err != nil {
+		return fmt.Errorf("%w; `make test-servers` installs the API server", err)
+	}
+	defer func() { err = errors.Join(err, server.Stop()) }()
+
+	if admin, err = client.New(config, client.Options{Scheme: scheme.Scheme}); err != nil {
+		return err
+	}
+	if err := os.WriteFile(filepath.Join(workDir, "kubeconfig"), server.KubeConfig, 0o600); err != nil {
+		return err
+	}
+	m.Run()
+	return nil
+}
+
+// tool prepares a program that `make test-servers` installs. It can see this test's API server and no other.
+func tool(t *testing.T, name string, args ...string) *exec.Cmd {
+	t.Helper()
+	path, err := exec.LookPath(filepath.Join(repository, ".cache/bin", name))
+	if err != nil {
+		path, err = exec.LookPath(name)
+	}
+	require.NoError(t, err, "`make test-servers` installs it")
+	cmd := exec.Command(path, args...)
+	cmd.Env = []string{"HOME=" + workDir, "KUBECONFIG=" + filepath.Join(workDir, "kubeconfig")}
+	return cmd
+}
+
+// output runs a command that must succeed.
+func output(t *testing.T, cmd *exec.Cmd, stdin string) string {
+	t.Helper()
+	var stderr bytes.Buffer
+	cmd.Stdin, cmd.Stderr = strings.NewReader(stdin), &stderr
+	stdout, err := cmd.Output()
+	require.NoError(t, err, "%s\n%s", cmd, &stderr)
+	return string(stdout)
+}
+
+func kubectl(t *testing.T, args ...string) string {
+	t.Helper()
+	return output(t, tool(t, "kubectl", args...), "")
+}
+
+// background runs a command until the test ends, and shows its log if the test fails.
+func background(t *testing.T, cmd *exec.Cmd) {
+	t.Helper()
+	var logged bytes.Buffer
+	cmd.Stdout, cmd.Stderr = &logged, &logged
+	require.NoError(t, cmd.Start())
+	t.Cleanup(func() {
+		require.NoError(t, cmd.Process.Kill())
+		_ = cmd.Wait() // it reports the kill
+		if t.Failed() {
+			t.Logf("%s\n%s", cmd, &logged)
+		}
+	})
+}
+
+// restrictedNamespace makes a namespace that enforces the restricted Pod Security level.
+func restrictedNamespace(t *testing.T) string {
+	t.Helper()
+	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{
+		GenerateName: "test-",
+		Labels:       map[string]string{"pod-security.kubernetes.io/enforce": "restricted"},
+	}}
+	require.NoError(t, admin.Create(t.Context(), namespace))
+	return namespace.Name
+}
+
+// admitPod asks the API server whether it would take a pod of that template.
+func admitPod(t *testing.T, namespace string, template corev1.PodTemplateSpec) error {
+	pod := &corev1.Pod{ObjectMeta: template.ObjectMeta, Spec: template.Spec}
+	pod.Name, pod.Namespace = "probe", namespace
+	return admin.Create(t.Context(), pod, client.DryRunAll)
+}
+
+func allowed(t *testing.T, user string, action authorizationv1.ResourceAttributes) bool {
+	t.Helper()
+	review := &authorizationv1.SubjectAccessReview{
+		Spec: authorizationv1.SubjectAccessReviewSpec{User: user, ResourceAttributes: &action},
+	}
+	require.NoError(t, admin.Create(t.Context(), review))
+	return review.Status.Allowed
+}
+
+func readFile(t *testing.T, path string) string {
+	t.Helper()
+	text, err := os.ReadFile(path)
+	require.NoError(t, err)
+	return string(text)
+}
