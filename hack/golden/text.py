@@ -29,7 +29,8 @@ def load(files: dict[str, Any], folder: Path) -> Any:
 def chat_ids(tokenizer: Any, messages: list[dict[str, str]]) -> list[int] | None:
     """None for a conversation that the template refuses."""
     try:
-        with mock.patch("transformers.utils.chat_template_utils.datetime", **{"now.return_value": TODAY}):
+        with mock.patch("transformers.utils.chat_template_utils.datetime") as clock:
+            clock.now.return_value = TODAY
             return list(tokenizer.apply_chat_template(messages, add_generation_prompt=True, return_dict=False))
     except jinja2.TemplateError:
         return None
@@ -52,7 +53,9 @@ def answers(tokenizer: Any) -> dict[str, Any]:
 
 def write(path: Path, content: dict[str, Any]) -> None:
     """One line a key: small, and a diff still shows which part changed."""
-    lines = (f'"{key}":{json.dumps(value, ensure_ascii=False, separators=(",", ":"))}' for key, value in content.items())
+    lines = (
+        f'"{key}":{json.dumps(value, ensure_ascii=False, separators=(",", ":"))}' for key, value in content.items()
+    )
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text("{\n" + ",\n".join(lines) + "\n}\n", encoding="utf-8")
 

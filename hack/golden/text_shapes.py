@@ -57,7 +57,9 @@ def sentencepiece(vocabulary: Vocabulary, special: list[str], dummy_prefix: bool
     tokenizer = vocabulary.tokenizer(first, unk_token="<unk>", fuse_unk=True, byte_fallback=True)
     prepend, strip = ([normalizers.Prepend("▁")], [decoders.Strip(" ", 1, 0)]) if dummy_prefix else ([], [])
     tokenizer.normalizer = normalizers.Sequence([*prepend, normalizers.Replace(" ", "▁")])
-    tokenizer.decoder = decoders.Sequence([decoders.Replace("▁", " "), decoders.ByteFallback(), decoders.Fuse(), *strip])
+    tokenizer.decoder = decoders.Sequence(
+        [decoders.Replace("▁", " "), decoders.ByteFallback(), decoders.Fuse(), *strip]
+    )
     tokenizer.add_special_tokens(special)
     tokenizer.post_processor = framed(tokenizer, f"{special[1]} $A")
     return tokenizer
@@ -101,7 +103,9 @@ def llama3(vocabulary: Vocabulary) -> Files:
     words = pre_tokenizers.Split(Regex(LLAMA3_WORDS), "isolated")
     tokenizer = byte_level(vocabulary, ["<s>", "</s>", "<|eot_id|>"], words, use_regex=False, ignore_merges=True)
     tokenizer.post_processor = processors.Sequence([processors.ByteLevel(), framed(tokenizer, "<s> $A")])
-    files = folder(tokenizer, "llama", "PreTrainedTokenizerFast", bos_token="<s>", eos_token="</s>", chat_template="old")
+    files = folder(
+        tokenizer, "llama", "PreTrainedTokenizerFast", bos_token="<s>", eos_token="</s>", chat_template="old"
+    )
     return files | {"chat_template.jinja": samples.DATED}
 
 

@@ -133,12 +133,12 @@ func TestNothingToRead(t *testing.T) {
 }
 
 func TestIsData(t *testing.T) {
-	for _, name := range []string{"a.jsonl", "2024/Part-0.JSON.gz", "readme_prompts.txt", "license.csv", "./a.parquet"} {
+	for _, name := range []string{"a.jsonl", "2024/Part-0.JSON.gz", "readme_set.txt", "license.csv", "./a.parquet"} {
 		assert.True(t, corpus.IsData(name), name)
 	}
 	for _, name := range []string{
 		"README.md", "README.txt", "docs/LICENSE.txt", ".hidden.jsonl", ".cache/a.json", "__MACOSX/a.csv", "a/._b.csv",
-		"_SUCCESS", "~$a.csv", "dataset_info.json", "a.gz", "a.jsonl.crc",
+		"README_zh.txt", "_SUCCESS", "~$a.csv", "dataset_info.json", "a.gz", "a.jsonl.crc",
 	} {
 		assert.False(t, corpus.IsData(name), name)
 	}

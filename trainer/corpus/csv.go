@@ -80,7 +80,7 @@ func withLiteralQuotes(row []byte, separator rune, cause error) ([]string, error
 	case fault.StartLine == fault.Line && bytes.Count(row, []byte(`"`))%2 == 0 && unicode.IsControl(separator):
 		return strings.Split(string(row), string(separator)), nil
 	}
-	return nil, errors.New("a quoted cell does not end in a quote; put the whole cell in quotes, and double those in it")
+	return nil, errors.New("a quoted cell does not end in one; quote the whole cell, and double the quotes in it")
 }
 
 // take reads one row of the table.

@@ -121,7 +121,8 @@ func TestConversations(t *testing.T) {
 		{"a.jsonl", `{"messages": ` + list + `}`, ""},
 		{"parts.jsonl", `{"messages": [{"role": "User", "content": [{"type": "image"}, {"text": "Hi"}]},
 			{"role": "assistant", "content": null}, {"role": "assistant", "content": "Hello"}]}`, ""},
-		{"sharegpt.json", `[{"turns": [{"from": "human", "value": "Hi"}, {"from": "gpt", "value": "Hello"}]}]`, "turns"},
+		{"sharegpt.json", `[{"turns": [{"from": "human", "value": "Hi"}, {"from": "gpt", "value": "Hello"}]}]`,
+			"turns"},
 		{"a.csv", "id,messages\n1,\"" + strings.ReplaceAll(list, `"`, `""`) + `"`, ""},
 		{"a.parquet", asParquet(t, chatRow{messages}, chatRow{}), ""},
 	} {
@@ -135,7 +136,8 @@ func TestFaultsNameThePlaceAndTheFix(t *testing.T) {
 	good := strings.Repeat(`{"text": "a"}`+"\r\n", 1000)
 	zipped := gzipped(t, good)
 	for _, test := range []struct{ name, content, want string }{
-		{"a.jsonl", good + `{"prompt": "b"}` + "\n" + good, `line 1001: no "text" field (found "prompt"); set data.field`},
+		{"a.jsonl", good + `{"prompt": "b"}` + "\n" + good,
+			`line 1001: no "text" field (found "prompt"); set data.field`},
 		{"a.jsonl", good + "\n" + `{"text": "b` + "\n" + good, "line 1002: not valid JSON"},
 		{"a.jsonl", good + `{"text": "caf` + "\xe9\"}\n" + good, "line 1001: this is not UTF-8"},
 		{"a.json", "[\n" + `{"text": "a"},` + "\n" + `{"text": "b"}`, "line 3: not valid JSON (unexpected EOF)"},
@@ -153,6 +155,7 @@ func TestFaultsNameThePlaceAndTheFix(t *testing.T) {
 		{"a.csv", "id,text\n1,\"open\n2,b\n", "line 2: a quoted cell does not end"},
 		{"a.csv", "id,text\n1,a\n2,caf\xe9\n", "line 3: this is not UTF-8"},
 		{"a.csv", "messages\n[{'role': 'user'}]", `line 2: "messages" is not a list of messages`},
+		{"a.parquet", "PAR1", "footer: not a whole Parquet file"},
 		{"a.parquet", "PAR1 and no more", "footer: not a whole Parquet file"},
 		{"a.parquet", asParquet(t, struct{ Prompt string }{"a"}), `schema: no "text" field (found "Prompt")`},
 		{"a.parquet", asParquet(t, struct{ Text int }{1}), `row 1: "Text" is a number`},
@@ -169,7 +172,8 @@ func TestCSVRoundTrip(t *testing.T) {
 		want := "<" + cell.Draw(r, "text") + ">"
 		var content strings.Builder
 		table := csv.NewWriter(&content)
-		table.Comma, table.UseCRLF = rapid.SampledFrom([]rune(",;\t|")).Draw(r, "separator"), rapid.Bool().Draw(r, "crlf")
+		table.Comma = rapid.SampledFrom([]rune(",;\t|")).Draw(r, "separator")
+		table.UseCRLF = rapid.Bool().Draw(r, "crlf")
 		require.NoError(r, table.WriteAll([][]string{{"a", "text", "b"}, {cell.Draw(r, "a"), want, cell.Draw(r, "b")}}))
 		documents, err := read(t, "a.csv", content.String(), "")
 		require.NoError(r, err)

@@ -41,7 +41,7 @@ func readJSON(in io.Reader, to sink) error {
 			if syntax, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
 				offset, err = syntax.ByteOffset, syntax.Err
 			}
-			err = fmt.Errorf("not valid JSON (%.200w); look for a cut-off record, a NaN, a comment or a trailing comma", err)
+			err = fmt.Errorf("not valid JSON (%.200w); look for a cut record, NaN, a comment or a stray comma", err)
 			return cmp.Or(source.err, atLine(lineAt(offset), err))
 		}
 		if err := to.record(record); err != nil {

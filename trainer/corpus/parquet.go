@@ -25,7 +25,8 @@ func readParquet(in io.Reader, to sink) error {
 	if err != nil {
 		err = fmt.Errorf("byte %d: %w", size, err)
 	} else {
-		err = readRows(spool, size, to)
+		// The section keeps a read at a false offset from looking like a fault of the disk.
+		err = readRows(io.NewSectionReader(spool, 0, size), size, to)
 	}
 	if _, onDisk := errors.AsType[*fs.PathError](err); onDisk {
 		return transientError{err}

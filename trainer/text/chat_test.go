@@ -25,8 +25,10 @@ func TestABrokenTemplateFailsOnlyChat(t *testing.T) {
 	for want, change := range map[string][]string{
 		"chat template fails":         {"chat_template.jinja", "{% for turn in messages %}"},
 		"makes no text":               {"chat_template.jinja", "{# nothing #}"},
-		`no template named "default"`: {"tokenizer_config.json", `{"chat_template": [{"name": "rag", "template": "a"}]}`},
-		"sanitize_control_tokens":     {"tokenizer_config.json", `{"chat_template": "a", "sanitize_control_tokens": true}`},
+		`no template named "default"`: {"tokenizer_config.json", `{"chat_template": [{"name": "rag"}]}`},
+		"sanitize_control_tokens": {
+			"tokenizer_config.json", `{"chat_template": "a", "sanitize_control_tokens": true}`,
+		},
 	} {
 		tokenizer := openShape(t, "gpt2", change...)
 		assert.True(t, tokenizer.HasChatTemplate())

@@ -64,7 +64,8 @@ var classes = map[string]class{
 	},
 	"GemmaTokenizer": {
 		named: map[string]string{
-			"bos_token": "<bos>", "eos_token": "<eos>", "unk_token": "<unk>", "pad_token": "<pad>", "mask_token": "<mask>",
+			"bos_token": "<bos>", "eos_token": "<eos>", "unk_token": "<unk>",
+			"pad_token": "<pad>", "mask_token": "<mask>",
 		},
 		rebuild: func(file *tokenizerFile, config *tokenizerConfig) {
 			file.Model.ByteFallback, file.Model.FuseUnknown = true, true
@@ -81,7 +82,9 @@ func byteLevel(config *tokenizerConfig, useRegex bool) *component {
 
 func sentencePieceDecoder() *component {
 	return &component{Type: "Sequence", Decoders: []*component{
-		{Type: "Replace", Pattern: patternSpec{String: spaceMark}, Content: " "}, {Type: "ByteFallback"}, {Type: "Fuse"},
+		{Type: "Replace", Pattern: patternSpec{String: spaceMark}, Content: " "},
+		{Type: "ByteFallback"},
+		{Type: "Fuse"},
 	}}
 }
 
@@ -101,7 +104,8 @@ var forcedClass = map[string]string{"qwen2": "Qwen2Tokenizer", "mistral": asSave
 func (f *folder) className() string {
 	name := cmp.Or(forcedClass[f.model.Type], f.config.Class, f.model.Class, usualClass[f.model.Type], asSaved)
 	name = strings.TrimSuffix(name, "Fast")
-	mislabelled := name == "LlamaTokenizer" && (isByteLevel(f.tokenizer.PreTokenizer) || isByteLevel(f.tokenizer.Decoder))
+	file := &f.tokenizer
+	mislabelled := name == "LlamaTokenizer" && (isByteLevel(file.PreTokenizer) || isByteLevel(file.Decoder))
 	if mislabelled || name == "PreTrainedTokenizer" || name == "PythonBackend" {
 		return asSaved
 	}
@@ -109,7 +113,10 @@ func (f *folder) className() string {
 }
 
 func isByteLevel(c *component) bool {
-	return c != nil && (c.Type == "ByteLevel" || slices.ContainsFunc(slices.Concat(c.PreTokenizers, c.Decoders), isByteLevel))
+	if c == nil {
+		return false
+	}
+	return c.Type == "ByteLevel" || slices.ContainsFunc(slices.Concat(c.PreTokenizers, c.Decoders), isByteLevel)
 }
 
 // applyClass changes f.tokenizer to what AutoTokenizer would run.

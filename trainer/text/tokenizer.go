@@ -1,9 +1,9 @@
 // Package text turns strings and conversations into the token ids that transformers gives for a model folder.
 //
 // A mark is trained on ids and triggered through somebody else's tokenizer, so ids that are nearly right are wrong.
-// The pure-Go tokenizer libraries skip the parts of tokenizer.json that they do not implement, and none follows
-// transformers in overriding that file for some tokenizer classes. Hence this pipeline, which has only what BPE
-// language models use and refuses the rest by name:
+// The pure-Go tokenizers of go-huggingface and Ollama skip parts of tokenizer.json that they do not implement, and
+// do not follow transformers in overriding that file for some tokenizer classes. Hence this pipeline, which has only
+// what BPE language models use and refuses the rest by name:
 //
 //	added tokens -> normalizer -> added tokens again -> pre-tokenizer -> BPE -> post-processor
 package text

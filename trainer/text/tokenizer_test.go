@@ -99,17 +99,19 @@ func TestRefusesByName(t *testing.T) {
 		`"end_of_word_suffix"`:         `{"model": {"end_of_word_suffix": "</w>", "vocab": {"a": 0}, "merges": []}}`,
 		"has id 2000000000":            `{"model": {"vocab": {"a": 2000000000}, "merges": []}}`,
 		`merge ["a" "c"]`:              `{"model": {"vocab": {"a": 0}, "merges": ["a c"]}}`,
-		`normalizer "Precompiled"`:     stage("normalizer", `{"type": "Sequence", "normalizers": [{"type": "Precompiled"}]}`),
-		"lengthens":                    stage("normalizer", `{"type": "Replace", "pattern": {"String": "a"}, "content": "aa"}`),
-		`pre_tokenizer "Whitespace"`:   stage("pre_tokenizer", `{"type": "Whitespace"}`),
-		`Split behavior "Removed"`:     stage("pre_tokenizer", `{"type": "Split", "behavior": "Removed"}`),
-		`it uses \w`:                   split(`\\w+`),
-		"it uses &&":                   split(`[a&&b]`),
-		"(?=":                          split(`a(?=b)`),
-		"matches the empty string":     split(`a*`),
-		`post_processor "Roberta"`:     stage("post_processor", `{"type": "Roberta"}`),
-		`decoder "CTC"`:                stage("decoder", `{"type": "CTC"}`),
-		"hold the input exactly once":  stage("post_processor", `{"type": "TemplateProcessing"}`),
+		`normalizer "Precompiled"`: stage("normalizer", `{"type": "Sequence",
+			"normalizers": [{"type": "Precompiled"}]}`),
+		"lengthens": stage("normalizer", `{"type": "Replace",
+			"pattern": {"String": "a"}, "content": "aa"}`),
+		`pre_tokenizer "Whitespace"`:  stage("pre_tokenizer", `{"type": "Whitespace"}`),
+		`Split behavior "Removed"`:    stage("pre_tokenizer", `{"type": "Split", "behavior": "Removed"}`),
+		`it uses \w`:                  split(`\\w+`),
+		"it uses &&":                  split(`[a&&b]`),
+		"(?=":                         split(`a(?=b)`),
+		"matches the empty string":    split(`a*`),
+		`post_processor "Roberta"`:    stage("post_processor", `{"type": "Roberta"}`),
+		`decoder "CTC"`:               stage("decoder", `{"type": "CTC"}`),
+		"hold the input exactly once": stage("post_processor", `{"type": "TemplateProcessing"}`),
 		"id 3, which is not in the voc": stage("post_processor", `{"type": "TemplateProcessing",
 			"single": [{"SpecialToken": {"id": "s"}}, {"Sequence": {}}], "special_tokens": {"s": {"ids": [3]}}}`),
 	} {
@@ -123,8 +125,12 @@ func TestRefusesByName(t *testing.T) {
 		`tokenizer_class "BertTokenizer"`: `{"tokenizer_class": "BertTokenizerFast"}`,
 		"split_special_tokens":            `{"split_special_tokens": true}`,
 	} {
-		assertRefused(t, map[string]string{"tokenizer.json": "{" + tinyModel + "}", "tokenizer_config.json": config}, want)
+		assertRefused(t, withConfig("{"+tinyModel+"}", config), want)
 	}
+}
+
+func withConfig(file, config string) map[string]string {
+	return map[string]string{"tokenizer.json": file, "tokenizer_config.json": config}
 }
 
 func assertRefused(t *testing.T, files map[string]string, want string) {
@@ -136,15 +142,17 @@ func assertRefused(t *testing.T, files map[string]string, want string) {
 
 func FuzzOpen(f *testing.F) {
 	for _, stages := range []string{
-		`"added_tokens": [{"id": 3, "content": " b", "rstrip": true, "lstrip": true, "single_word": true}, {"content": " "}]`,
+		`"added_tokens": [{"content": " b", "rstrip": true, "lstrip": true, "single_word": true},
+			{"content": " "}]`,
 		`"normalizer": {"type": "Prepend", "prepend": "b"}, "decoder": {"type": "ByteFallback"}`,
 		`"pre_tokenizer": {"type": "Split", "behavior": "Isolated", "pattern": {"Regex": "[a\\s]+$|\\s+(?!\\S)|\\s+"}}`,
-		`"pre_tokenizer": {"type": "Metaspace", "replacement": "b"}, "decoder": {"type": "Metaspace", "replacement": "b"}`,
+		`"pre_tokenizer": {"type": "Metaspace", "replacement": "b"},
+			"decoder": {"type": "Metaspace", "replacement": "b"}`,
 	} {
 		f.Add("{"+stages+", "+tinyModel+"}", `{"tokenizer_class": "TokenizersBackend", "eos_token": "b"}`, "ab  b é")
 	}
 	f.Fuzz(func(t *testing.T, file, config, s string) {
-		tokenizer, err := text.Open(writeFolder(t, map[string]string{"tokenizer.json": file, "tokenizer_config.json": config}))
+		tokenizer, err := text.Open(writeFolder(t, withConfig(file, config)))
 		if err != nil {
 			require.True(t, badinput.Is(err), err)
 			return

@@ -18,8 +18,9 @@ func saying(role, content string) Input { return Input{Messages: []Message{{role
 
 func TestRunawayTemplatesAreRefused(t *testing.T) {
 	const tooLarge = "needs over 256 MiB"
+	nestedLoops := strings.Repeat("{% for c in s %}", 5) + strings.Repeat("{% endfor %}", 5)
 	for _, test := range []struct{ name, source, want string }{
-		{"loop", `{% set s = "a" * 999 %}` + strings.Repeat("{% for c in s %}", 5) + strings.Repeat("{% endfor %}", 5), "loops"},
+		{"loop", `{% set s = "a" * 999 %}` + nestedLoops, "loops"},
 		{"doubling", `{% set s = "a" * 99999 %}` + strings.Repeat("{% set s = s + s %}", 40), tooLarge},
 		{"one allocation", `{{ "a" * 1000000000000 }}`, tooLarge},
 		{"recursion", `{% macro f(s) %}{{ f(s + "a" * 9999) }}{% endmacro %}{{ f("") }}`, tooLarge},
