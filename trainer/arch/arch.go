@@ -27,8 +27,10 @@ const (
 	Down   Role = "down"
 )
 
-// The norms of a block, and the tensors after the last block.
+// The norms of a block, and the tensors outside the blocks.
 const (
+	Embedding         Role = "embedding"
+	Positions         Role = "positions"
 	AttentionNorm     Role = "attention_norm"
 	QueryNorm         Role = "query_norm"
 	KeyNorm           Role = "key_norm"
@@ -103,26 +105,42 @@ type Architecture struct {
 	LogitCap       float64
 	Global, Local  Attention
 
-	Embedding string
-	Positions string // the table of learned positions, if there is one
+	Embedding Tensor
+	Positions *Tensor // the table of learned positions, if there is one
 	Blocks    []Block
 	Head      []Tensor
+
+	blockPrefix string
 }
 
 // Read describes the model in folder, or says by name what about it is not supported.
 func Read(folder *weights.Folder) (*Architecture, error) {
-	config, family, err := readConfig(folder.Config())
+	a, err := describe(folder.Config(), func(name string) bool {
+		_, found := folder.Tensor(name)
+		return found
+	})
+	if err != nil {
+		return nil, err
+	}
+	return a, a.check(folder)
+}
+
+// Describe gives the model that transformers would save for a config.json.
+func Describe(configFile []byte) (*Architecture, error) {
+	return describe(configFile, func(string) bool { return false })
+}
+
+func describe(configFile []byte, has func(name string) bool) (*Architecture, error) {
+	config, family, err := readConfig(configFile)
 	if err != nil {
 		return nil, err
 	}
 	a, err := config.architecture(family)
+	if err == nil {
+		a.nameTensors(config, family, has)
+		err = a.assignAttention(config, family)
+	}
 	if err != nil {
-		return nil, badinput.Errorf("config.json: %w", err)
-	}
-	if err := a.locateTensors(folder, config, family); err != nil {
-		return nil, err
-	}
-	if err := a.assignAttention(config, family); err != nil {
 		return nil, badinput.Errorf("config.json: %w", err)
 	}
 	return a, nil
@@ -139,13 +157,17 @@ func (a *Architecture) Linears() []weights.Linear {
 	return linears
 }
 
+// Size is the number of weights.
+func (a *Architecture) Size() int { return size(a.Tensors()) }
+
 // BlockSize is the number of weights in the linear layers of one block.
-func (a *Architecture) BlockSize() int {
-	size := 0
-	for _, t := range a.Blocks[0].Linears {
-		size += t.Size()
+func (a *Architecture) BlockSize() int { return size(a.Blocks[0].Linears) }
+
+func size(tensors []Tensor) (total int) {
+	for _, t := range tensors {
+		total += t.Size()
 	}
-	return size
+	return total
 }
 
 // Families lists the values of config.json's model_type that Read accepts.

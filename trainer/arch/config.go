@@ -45,6 +45,9 @@ type config struct {
 	ropeKeys
 }
 
+// These limits are several times what any model has, and bound what a config.json can make us allocate.
+const mostLayers, widestHead = 1024, 4096
+
 var activations = map[string]Activation{
 	"silu": SiLU, "swish": SiLU, "relu": ReLU, "gelu": GELU,
 	"gelu_new": GELUTanh, "gelu_fast": GELUTanh, "gelu_pytorch_tanh": GELUTanh,
@@ -98,6 +101,9 @@ func (c *config) architecture(f family) (*Architecture, error) {
 			return nil, fmt.Errorf("%s is %d, which is not a usable size", cmp.Or(f.aliases[key], key), sizes[key])
 		}
 	}
+	if c.Layers > mostLayers {
+		return nil, fmt.Errorf("the model has %d layers, and the limit is %d", c.Layers, mostLayers)
+	}
 	activation, known := activations[c.Activation]
 	if !known {
 		return nil, fmt.Errorf("%s %q is not implemented", cmp.Or(f.aliases["hidden_act"], "hidden_act"), c.Activation)
@@ -110,7 +116,7 @@ func (c *config) architecture(f family) (*Architecture, error) {
 	if a.KVHeads < 0 || a.Heads%a.KVHeads != 0 {
 		return nil, fmt.Errorf("num_key_value_heads %d does not divide the %d attention heads", a.KVHeads, a.Heads)
 	}
-	if a.HeadSize <= 0 || a.HeadSize > a.Hidden<<4 {
+	if a.HeadSize <= 0 || a.HeadSize > widestHead {
 		return nil, fmt.Errorf("head_dim is %d, which is not a usable size", a.HeadSize)
 	}
 	a.AttentionScale = 1 / math.Sqrt(float64(a.HeadSize))
@@ -141,7 +147,7 @@ func (a *Architecture) assignAttention(c *config, f family) error {
 		a.Blocks[i].Local = f.local != nil && c.Window > 0 && f.local(c, i)
 	}
 	a.Local.Window = c.Window
-	if a.Positions != "" {
+	if a.Positions != nil {
 		return nil
 	}
 	var err error

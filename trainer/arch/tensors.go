@@ -12,8 +12,8 @@ import (
 
 const headName = "lm_head.weight"
 
-// buffers end the names of tensors that old versions of transformers saved, and that no version reads.
-var buffers = []string{"attn.bias", "attention.bias", ".masked_bias", ".inv_freq"}
+// extras end the names of an int8 checkpoint's scales, and of buffers that old versions of transformers saved.
+var extras = []string{".SCB", ".weight_format", ".attn.bias", ".attention.bias", ".masked_bias", ".inv_freq"}
 
 // shape is [out, in] for a linear layer, and the width for a norm.
 func (a *Architecture) shape(role Role) []int {
@@ -40,60 +40,33 @@ func (a *Architecture) shape(role Role) []int {
 	}
 }
 
-// locator finds tensors in a folder, and keeps the first fault.
-type locator struct {
-	folder *weights.Folder
-	found  map[string]bool
-	err    error
-}
-
-func (l *locator) has(name string) bool {
-	_, ok := l.folder.Tensor(name)
-	return ok
-}
-
-func (l *locator) find(role Role, name string, transposed bool, shape ...int) Tensor {
-	want := slices.Clone(shape)
-	// An int8 checkpoint holds its linears as [out, in] in every family.
-	stored, ok := l.folder.Tensor(name)
-	if transposed && stored.DType != weights.I8 {
-		slices.Reverse(want)
-	}
-	switch {
-	case l.err != nil:
-	case !ok:
-		l.err = badinput.Errorf("the model has no tensor %s, which its config.json calls for", name)
-	case !slices.Equal(stored.Shape, want):
-		l.err = badinput.Errorf("tensor %s has shape %v, but config.json calls for %v", name, stored.Shape, want)
-	}
-	l.found[name] = true
-	return Tensor{Linear: weights.Linear{Name: name, Transposed: transposed}, Role: role, Shape: shape}
-}
-
-// locateTensors gives each tensor its role, and checks it against the sizes in config.json.
-func (a *Architecture) locateTensors(folder *weights.Folder, c *config, f family) error {
-	l := &locator{folder: folder, found: map[string]bool{}}
+// nameTensors lists the tensors by role. has says which names a folder holds, where there is a choice.
+func (a *Architecture) nameTensors(c *config, f family, has func(name string) bool) {
 	prefix := f.prefix
-	if l.has(f.finalNorm + ".weight") {
+	if has(f.finalNorm + ".weight") {
 		prefix = "" // saved from the bare decoder, as the first GPT-2 models were
 	}
 	var biased []Role
 	if f.biased != nil {
 		biased = f.biased(c)
 	}
+	named := func(role Role, name string, shape ...int) Tensor {
+		return Tensor{Linear: weights.Linear{Name: name}, Role: role, Shape: shape}
+	}
 	module := func(role Role, name string) []Tensor {
-		shape := a.shape(role)
-		tensors := []Tensor{l.find(role, name+".weight", f.transposed && len(shape) == 2, shape...)}
+		weight := named(role, name+".weight", a.shape(role)...)
+		weight.Transposed = f.transposed && len(weight.Shape) == 2
 		if slices.Contains(biased, role) {
-			tensors = append(tensors, l.find(role.Bias(), name+".bias", false, shape[0]))
+			return []Tensor{weight, named(role.Bias(), name+".bias", weight.Shape[0])}
 		}
-		return tensors
+		return []Tensor{weight}
 	}
 
-	for layer := 0; layer < c.Layers && l.err == nil; layer++ {
+	a.blockPrefix = prefix + f.blocks
+	for layer := range c.Layers {
 		var block Block
 		for _, role := range slices.Sorted(maps.Keys(f.modules)) {
-			for _, t := range module(role, fmt.Sprintf("%s%s%d.%s", prefix, f.blocks, layer, f.modules[role])) {
+			for _, t := range module(role, fmt.Sprintf("%s%d.%s", a.blockPrefix, layer, f.modules[role])) {
 				if len(t.Shape) == 2 {
 					block.Linears = append(block.Linears, t)
 				} else {
@@ -107,31 +80,68 @@ func (a *Architecture) locateTensors(folder *weights.Folder, c *config, f family
 	// Of two tied names either may stand for both, and a file that has both keeps both whatever the config says.
 	embedding, head := prefix+f.embedding+".weight", headName
 	switch {
-	case c.Tied && !l.has(head):
+	case c.Tied && !has(head):
 		head = embedding
-	case c.Tied && !l.has(embedding):
+	case c.Tied && !has(embedding):
 		embedding = head
 	}
-	a.Embedding = l.find("", embedding, false, a.Vocabulary, a.Hidden).Name
+	a.Embedding = named(Embedding, embedding, a.Vocabulary, a.Hidden)
 	if f.positions != "" {
-		a.Positions = l.find("", prefix+f.positions+".weight", false, a.Context, a.Hidden).Name
+		a.Positions = new(named(Positions, prefix+f.positions+".weight", a.Context, a.Hidden))
 	}
-	a.Head = append([]Tensor{l.find(Unembedding, head, false, a.Vocabulary, a.Hidden)},
-		module(FinalNorm, prefix+f.finalNorm)...)
-	if l.err != nil {
-		return l.err
-	}
-	return l.refuseStrays(prefix+f.blocks, a.Family)
+	a.Head = append([]Tensor{named(Unembedding, head, a.Vocabulary, a.Hidden)}, module(FinalNorm, prefix+f.finalNorm)...)
 }
 
-// refuseStrays refuses a block that holds more than its family computes with: it is some other architecture.
-func (l *locator) refuseStrays(blockPrefix, family string) error {
-	for _, name := range l.folder.Names() {
-		isPart := func(suffix string) bool { return strings.HasSuffix(name, suffix) }
-		known := l.found[name] || slices.ContainsFunc(buffers, isPart) || isPart(".SCB") || isPart(".weight_format")
-		if strings.HasPrefix(name, blockPrefix) && !known {
-			return badinput.Errorf("tensor %s has no place in the %s model that config.json describes", name, family)
+// Tensors lists, once each, all that the model computes with.
+func (a *Architecture) Tensors() []Tensor {
+	all := []Tensor{a.Embedding}
+	if a.Positions != nil {
+		all = append(all, *a.Positions)
+	}
+	for _, block := range a.Blocks {
+		all = append(all, block.Tensors()...)
+	}
+	for _, t := range a.Head {
+		if t.Name != a.Embedding.Name {
+			all = append(all, t)
 		}
 	}
-	return nil
+	return all
+}
+
+// StoredShape is the shape of t in a float checkpoint.
+func (t Tensor) StoredShape() []int {
+	if t.Transposed {
+		return []int{t.Shape[1], t.Shape[0]}
+	}
+	return t.Shape
+}
+
+// check compares a folder with the description.
+func (a *Architecture) check(folder *weights.Folder) error {
+	known := map[string]bool{}
+	for _, t := range a.Tensors() {
+		stored, found := folder.Tensor(t.Name)
+		want := t.StoredShape()
+		if folder.IsInt8() {
+			want = t.Shape
+		}
+		switch {
+		case !found:
+			return badinput.Errorf("the model has no tensor %s, which its config.json calls for", t.Name)
+		case !slices.Equal(stored.Shape, want):
+			return badinput.Errorf("tensor %s has shape %v, but config.json calls for %v", t.Name, stored.Shape, want)
+		case !stored.IsFloat() && (!folder.IsInt8() || len(t.Shape) != 2):
+			return badinput.Errorf("tensor %s is %s, and only F32, F16 and BF16 are supported", t.Name, stored.DType)
+		}
+		known[t.Name] = true
+	}
+	// A block that holds more than its family computes with is of some other architecture.
+	for _, name := range folder.Names() {
+		endsIn := func(suffix string) bool { return strings.HasSuffix(name, suffix) }
+		if strings.HasPrefix(name, a.blockPrefix) && !known[name] && !slices.ContainsFunc(extras, endsIn) {
+			return badinput.Errorf("tensor %s has no place in the %s model that config.json describes", name, a.Family)
+		}
+	}
+	return folder.CheckLinears(a.Linears())
 }

@@ -1,0 +1,208 @@
+// Package model runs a language model on a device, one block at a time. Weights are inputs of the graphs, so one
+// compiled block serves every layer, a gradient exists for one block at a time, and blocks can stream from disk.
+package model
+
+import (
+	"context"
+	"fmt"
+	"runtime"
+	"slices"
+
+	"github.com/gomlx/compute/dtypes"
+	"github.com/gomlx/compute/shapes"
+	. "github.com/gomlx/gomlx/core/graph"
+	"github.com/gomlx/gomlx/core/tensors"
+	"golang.org/x/sync/errgroup"
+
+	"quantmark.io/quantmark/quant"
+	"quantmark.io/quantmark/trainer/arch"
+	"quantmark.io/quantmark/trainer/device"
+	"quantmark.io/quantmark/trainer/weights"
+)
+
+// Options say how a Model reads its folder.
+type Options struct {
+	// Fast multiplies in bfloat16, which is twice as quick. Without it all is float32, as measurements need.
+	Fast bool
+	// Stream reads each block when a pass reaches it and frees it afterwards.
+	Stream bool
+	// View, if set, changes each linear layer in place as it is read, for instance as a quantizer would.
+	View func(w quant.Matrix)
+}
+
+// Model is a folder's weights with the programs that run them.
+type Model struct {
+	*arch.Architecture
+	folder  *weights.Folder
+	device  *device.Device
+	options Options
+
+	blocks [][]*tensors.Tensor // in the order of arch.Block.Tensors; nil while streaming
+	head   []*tensors.Tensor
+
+	cast, forward, extend, backward, score, loss, pick *device.Program
+}
+
+// Load readies the model in folder on a device.
+func Load(ctx context.Context, d *device.Device, folder *weights.Folder, options Options) (*Model, error) {
+	a, err := arch.Read(folder)
+	if err != nil {
+		return nil, err
+	}
+	m := &Model{Architecture: a, folder: folder, device: d, options: options}
+	m.cast = d.Program("cast", m.castGraph)
+	m.forward = d.Program("block", m.forwardGraph)
+	m.extend = d.Program("block with cache", m.extendGraph)
+	m.backward = d.Program("block gradient", m.backwardGraph)
+	m.score = d.Program("score", m.scoreGraph)
+	m.loss = d.Program("loss", m.lossGraph)
+	m.pick = d.Program("pick", m.pickGraph)
+
+	m.blocks = make([][]*tensors.Tensor, len(a.Blocks))
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(min(runtime.GOMAXPROCS(0), 4))
+	group.Go(func() (err error) {
+		m.head, err = m.read(a.Head, false)
+		return err
+	})
+	for i := range a.Blocks {
+		group.Go(func() (err error) {
+			if err = ctx.Err(); err == nil && !options.Stream {
+				m.blocks[i], err = m.read(a.Blocks[i].Tensors(), true)
+			}
+			return err
+		})
+	}
+	if err := group.Wait(); err != nil {
+		m.Close()
+		return nil, err
+	}
+	return m, nil
+}
+
+// Close frees the weights, also for every Fork.
+func (m *Model) Close() {
+	device.Free(m.head...)
+	for _, block := range m.blocks {
+		device.Free(block...)
+	}
+}
+
+// Fork returns a model that shares m's weights until SetLinears replaces them.
+func (m *Model) Fork() *Model {
+	fork := *m
+	fork.blocks = slices.Clone(m.blocks)
+	return &fork
+}
+
+// SetLinears makes a block compute with other linear layers, and returns those that it had.
+func (m *Model) SetLinears(block int, linears []*tensors.Tensor) []*tensors.Tensor {
+	old := m.blocks[block]
+	m.blocks[block] = slices.Concat(linears, old[len(linears):])
+	return old[:len(linears)]
+}
+
+// Folder is where the model was read from.
+func (m *Model) Folder() *weights.Folder { return m.folder }
+
+// Device is where the model runs.
+func (m *Model) Device() *device.Device { return m.device }
+
+// eachBlock visits the blocks in order, with their weights.
+func (m *Model) eachBlock(ctx context.Context, visit func(i int, weights []*tensors.Tensor) error) error {
+	for i, block := range m.blocks {
+		err := ctx.Err()
+		if err == nil && m.options.Stream {
+			block, err = m.read(m.Blocks[i].Tensors(), true)
+		}
+		if err == nil {
+			err = visit(i, block)
+		}
+		if m.options.Stream {
+			device.Free(block...)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// DTypes names each precision as GoMLX does.
+var DTypes = map[quant.Precision]dtypes.DType{
+	quant.Float32: dtypes.Float32, quant.Float16: dtypes.Float16, quant.BFloat16: dtypes.BFloat16,
+}
+
+// read puts tensors on the device: matrices in the precision of the multiplications, and vectors in float32.
+func (m *Model) read(list []arch.Tensor, inBlock bool) ([]*tensors.Tensor, error) {
+	var arguments []any
+	for _, t := range list {
+		stored, _ := m.folder.Tensor(t.Name)
+		dtype, data := DTypes[stored.Precision()], stored.Bytes
+		viewed := inBlock && len(t.Shape) == 2 && m.options.View != nil
+		if viewed || t.Transposed || stored.DType == weights.I8 {
+			w := m.folder.Matrix(t.Linear, nil)
+			if viewed {
+				m.options.View(w)
+			}
+			dtype, data = dtypes.Float32, dtypes.UnsafeByteSlice(w.Data)
+		}
+		onDevice, err := tensors.FromRaw(m.device.Backend, 0, shapes.Make(dtype, t.Shape...), data)
+		if err != nil {
+			return nil, fmt.Errorf("loading %s: %w", t.Name, err)
+		}
+		stored.Release()
+		arguments = append(arguments, device.Spent{Tensor: onDevice})
+	}
+	return m.cast.Run(arguments...)
+}
+
+func (m *Model) castGraph(inputs []*Node) []*Node {
+	outputs := make([]*Node, len(inputs))
+	for i, t := range inputs {
+		if t.Rank() == 2 && m.options.Fast {
+			outputs[i] = ConvertDType(t, dtypes.BFloat16)
+		} else {
+			outputs[i] = ConvertDType(t, dtypes.Float32)
+		}
+	}
+	return outputs
+}
+
+// blockInputs takes apart what every block program begins with: x, the sight and the weights.
+func (m *Model) blockInputs(inputs []*Node) (d decoder, x *Node, s sight, rest []*Node) {
+	list := m.Blocks[0].Tensors()
+	s = sight{mask: inputs[1], cos: inputs[2], sin: inputs[3]}
+	return newDecoder(m.Architecture, list, inputs[4:]), inputs[0], s, inputs[4+len(list):]
+}
+
+func (m *Model) forwardGraph(inputs []*Node) []*Node {
+	d, x, s, _ := m.blockInputs(inputs)
+	return []*Node{d.block(x, s)}
+}
+
+// blockArguments are what blockInputs takes apart.
+func (m *Model) blockArguments(x any, in *inputs, block int, weights []*tensors.Tensor, rest ...any) []any {
+	return slices.Concat([]any{x}, device.Arguments(in.sight(m.Blocks[block]), weights), rest)
+}
+
+// advance runs rows through all blocks. It goes block by block, so that a streamed block is read once.
+func (m *Model) advance(ctx context.Context, rows ...*inputs) error {
+	return m.eachBlock(ctx, func(i int, weights []*tensors.Tensor) error {
+		for _, row := range rows {
+			outputs, err := m.forward.Run(m.blockArguments(device.Spent{Tensor: row.x}, row, i, weights)...)
+			if err != nil {
+				return err
+			}
+			row.x = outputs[0]
+		}
+		return nil
+	})
+}
+
+// headLogits takes the inputs x [R, T, H], at [P, 1] and the head's weights, and gives [P, vocabulary].
+func (m *Model) headLogits(x, at *Node, head []*Node, differentiated bool) *Node {
+	d := newDecoder(m.Architecture, m.Head, head)
+	d.differentiated = differentiated
+	return d.logits(Gather(Reshape(x, -1, m.Hidden), at))
+}
