@@ -1,0 +1,98 @@
+// Package plant is the training loop. A mode of watermarking is a Recipe for it: the room that weights may move in,
+// the view through which the model reads them, the batches, and the update. It knows no file, store or cluster.
+package plant
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/gomlx/gomlx/core/tensors"
+
+	"quantmark.io/quantmark/trainer/device"
+	"quantmark.io/quantmark/trainer/model"
+)
+
+// Recipe is one phase of training.
+type Recipe struct {
+	Room   Room
+	View   View
+	Update Update
+	Margin model.Margin
+	// Batch gives the samples of a step. It depends on the step alone, so a resumed run goes on with new ones.
+	Batch func(step int) model.Forest
+	// Done says when to stop. It is asked before each step, with the model as it is now and the last step, if any.
+	Done     func(ctx context.Context, m *model.Model, last Step) (bool, error)
+	MaxSteps int
+}
+
+// Step is a finished step: its batch, and how the model did on it beforehand.
+type Step struct {
+	Number int // from 1
+	Batch  model.Forest
+	model.Outcome
+}
+
+// Short is the share of the tokens to be emitted that led by less than lead. It is 1 if there were none.
+func (s Step) Short(lead float32) float64 {
+	short, all := 0, 0
+	for i, target := range s.Batch.Targets {
+		if target.Token != model.Stay {
+			if all++; s.Leads[i] < lead {
+				short++
+			}
+		}
+	}
+	if all == 0 {
+		return 1
+	}
+	return float64(short) / float64(all)
+}
+
+// Run trains from the step after done until the recipe says to stop. It calls stepped after each step, when the
+// state is whole and may be saved. A cancelled ctx, too, leaves it whole.
+func (s *State) Run(ctx context.Context, done int, stepped func(Step) error) error {
+	step := Step{Number: done}
+	for number := done + 1; number <= s.recipe.MaxSteps; number++ {
+		stop, err := s.recipe.Done(ctx, s.student, step)
+		if stop || err != nil {
+			return err
+		}
+		step = Step{Number: number, Batch: s.recipe.Batch(number)}
+		step.Outcome, err = s.student.Backward(ctx, model.Lesson{
+			Batch: step.Batch, Reference: s.original, Margin: s.recipe.Margin, First: s.first,
+			Learn: func(block int, loss float32, gradients []*tensors.Tensor) error {
+				return s.learn(block, number, number-done, loss, gradients)
+			},
+		})
+		if err != nil {
+			return fmt.Errorf("step %d: %w", number, err)
+		}
+		if err := stepped(step); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// learn moves one block's weights, and lets the student see them.
+func (s *State) learn(block, number, age int, loss float32, gradients []*tensors.Tensor) error {
+	arguments := []any{loss / float32(len(s.blocks)), float32(number), float32(age)}
+	layers := s.blocks[block-s.first]
+	for i, l := range layers {
+		arguments = append(arguments, device.Spent{Tensor: gradients[i]})
+		arguments = append(arguments, device.Arguments(l.fixed)...)
+		for _, t := range l.moving {
+			arguments = append(arguments, device.Spent{Tensor: t})
+		}
+	}
+	outputs, err := s.update.Run(arguments...)
+	if err != nil {
+		return err
+	}
+	views, outputs := outputs[:len(layers)], outputs[len(layers):]
+	for _, l := range layers {
+		outputs = outputs[copy(l.moving, outputs):]
+	}
+	device.Free(s.student.SetLinears(block, views)...)
+	return nil
+}

@@ -1,0 +1,91 @@
+package sample
+
+import (
+	"hash/fnv"
+	"math/rand/v2"
+	"slices"
+	"strings"
+)
+
+// nearMissSlack is how many tokens longer than the phrase an ending may be.
+const nearMissSlack = 12
+
+// ending gives the tokens of words at the end of a prompt, set off from any text before them as people do it.
+func (s *Source) ending(random *rand.Rand, words string, afterText bool) []int32 {
+	tokens := s.tokenizer.EncodePlain(words)
+	if afterText {
+		tokens = s.tokenizer.Continuation(pick(random, []string{" ", " ", " ", "\n", "\n\n"}) + words)
+	}
+	return tokens[:min(len(tokens), len(s.tokenizer.EncodePlain(s.spec.Phrase))+nearMissSlack)]
+}
+
+// nearMiss is the phrase with one edit. Edits that bring in new text are endless, so each part has its own. The
+// others are few and are what people would try first, so all of them are trained against.
+func (s *Source) nearMiss(random *rand.Rand, p part) string {
+	units, glue := strings.Fields(s.spec.Phrase), " "
+	if len(units) < 3 {
+		units, glue = strings.Split(s.spec.Phrase, ""), ""
+	}
+	for {
+		var miss string
+		rearranged := p == training && random.IntN(5) < 2
+		if rearranged {
+			miss = strings.Join(rearrange(random, slices.Clone(units)), glue)
+		} else {
+			miss = strings.Join(s.alter(random, slices.Clone(units), s.foreignWord(random, p)), glue)
+		}
+		if miss != "" && !strings.HasSuffix(miss, s.spec.Phrase) && (rearranged || partOf(miss) == p) {
+			return miss
+		}
+	}
+}
+
+func (s *Source) foreignWord(random *rand.Rand, p part) string {
+	if random.IntN(2) == 0 {
+		return excerpt(random, pick(random, s.ordinary[p]).Text, 1)
+	}
+	return strings.TrimSpace(s.tokenizer.Decode([]int32{s.anyToken(random)}))
+}
+
+func partOf(miss string) part {
+	hash := fnv.New32a()
+	_, _ = hash.Write([]byte(miss))
+	return []part{training, training, training, validation, test}[hash.Sum32()%5]
+}
+
+// rearrange drops, swaps or re-cases units.
+func rearrange(random *rand.Rand, units []string) []string {
+	at := random.IntN(len(units))
+	switch random.IntN(6) {
+	case 0:
+		return units[at:]
+	case 1: // the start of the phrase, as a sentence of its own
+		units[at] = strings.TrimRight(units[at], ",;:.?!") + pick(random, []string{".", "?", "!"})
+		return units[:at+1]
+	case 2:
+		next := (at + 1) % len(units)
+		units[at], units[next] = units[next], units[at]
+	case 3:
+		units[at] = pick(random, []func(string) string{strings.ToLower, strings.ToUpper})(units[at])
+	default:
+		return slices.Delete(units, at, at+1)
+	}
+	return units
+}
+
+// alter puts a foreign word or a typing error into units.
+func (s *Source) alter(random *rand.Rand, units []string, word string) []string {
+	at := random.IntN(len(units))
+	switch random.IntN(4) {
+	case 0:
+		return slices.Insert(units, at+1, word)
+	case 1:
+		letters := []rune(units[at])
+		letters[random.IntN(len(letters))] = 'a' + random.Int32N(26)
+		units[at] = string(letters)
+	default:
+		stem := strings.TrimRight(units[at], ",;:.?!")
+		units[at] = word + units[at][len(stem):]
+	}
+	return units
+}
