@@ -1,0 +1,97 @@
+package trainer
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path"
+	"path/filepath"
+	"strings"
+
+	"quantmark.io/quantmark/trainer/badinput"
+	"quantmark.io/quantmark/trainer/store"
+)
+
+// Fetch copies one artifact of a published run to dir, which appears only once every digest has matched. uri is the
+// run's folder or, as status gives them, its result or one of its artifacts.
+func Fetch(ctx context.Context, uri, artifact, dir string, options store.Options) (*Artifact, error) {
+	uri = strings.TrimSuffix(strings.TrimRight(uri, "/"), "/"+resultName)
+	if name := path.Base(uri); name == FP32 || name == Int8 {
+		uri, artifact = strings.TrimSuffix(uri, name), cmp.Or(artifact, name)
+	}
+	artifact = cmp.Or(artifact, FP32)
+	folder, err := store.Open(ctx, uri, options)
+	if err != nil {
+		return nil, err
+	}
+	result, err := readAccepted(ctx, folder)
+	if err != nil {
+		return nil, err
+	}
+	files := result.Artifacts[artifact].Files
+	if len(files) == 0 {
+		return nil, badinput.Errorf("the run has no artifact %q; there are %s and %s", artifact, FP32, Int8)
+	}
+	if dir, err = filepath.Abs(dir); err != nil {
+		return nil, err
+	}
+	if entries, _ := os.ReadDir(dir); len(entries) > 0 {
+		return nil, badinput.Errorf("%s is not empty; name a new folder", dir)
+	}
+
+	scratch, release, err := newScratch(filepath.Dir(dir))
+	if err != nil {
+		return nil, err
+	}
+	defer release()
+	partial := filepath.Join(scratch, artifact)
+	for _, file := range files {
+		if !filepath.IsLocal(file.Name) {
+			return nil, badinput.Errorf("%s names the file %q, which is outside the artifact", resultName, file.Name)
+		}
+		if err := copyChecked(ctx, folder, path.Join(artifact, file.Name), file, filepath.Join(partial, file.Name)); err != nil {
+			return nil, err
+		}
+	}
+	_ = os.Remove(dir) // it is empty if it is there
+	return new(result.Artifacts[artifact]), os.Rename(partial, dir)
+}
+
+func readAccepted(ctx context.Context, folder store.Store) (*Result, error) {
+	result, err := readResult(ctx, folder)
+	if errors.Is(err, store.ErrNotExist) || err == nil && !result.Accepted {
+		return nil, badinput.Errorf("no accepted run at %s: it is unfinished or missed its gate, or this is not a run's folder",
+			folder.URI(""))
+	}
+	return result, err
+}
+
+func copyChecked(ctx context.Context, folder store.Store, name string, want File, target string) (err error) {
+	source, err := folder.Open(ctx, name)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = source.Close() }()
+	if err := os.MkdirAll(filepath.Dir(target), 0o755); err != nil {
+		return err
+	}
+	copied, err := os.Create(target)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, copied.Close()) }()
+	hash := sha256.New()
+	if _, err := io.Copy(io.MultiWriter(copied, hash), io.LimitReader(source, want.Size+1)); err != nil {
+		return fmt.Errorf("copying %s: %w", folder.URI(name), err)
+	}
+	if got := hex.EncodeToString(hash.Sum(nil)); got != want.SHA256 {
+		return badinput.Errorf("%s has the SHA-256 %s, but %s records %s: it was changed after it was published",
+			folder.URI(name), got, resultName, want.SHA256)
+	}
+	return nil
+}

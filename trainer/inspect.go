@@ -1,0 +1,93 @@
+package trainer
+
+import (
+	"context"
+	"slices"
+
+	"quantmark.io/quantmark/api/v1alpha1"
+	"quantmark.io/quantmark/quant"
+	"quantmark.io/quantmark/trainer/arch"
+	"quantmark.io/quantmark/trainer/plant"
+	"quantmark.io/quantmark/trainer/weights"
+)
+
+// Inspection is what can be said of a supported model without training it.
+type Inspection struct {
+	Family        string   `json:"family"`
+	Weights       int      `json:"weights"`
+	DType         string   `json:"dtype"`
+	Blocks        int      `json:"blocks"`
+	TrainedBlocks int      `json:"trainedBlocks"`
+	ChatTemplate  bool     `json:"chatTemplate"`
+	LeftOut       []string `json:"leftOut,omitempty"`
+	// Room is the mean width of a weight's interval in int8 steps, when a quantizer is preserved beside bnb-int8,
+	// and under "all" when every one is.
+	Room map[string]float64 `json:"room"`
+	// Always is for an always-on mark, and Trigger for any other.
+	Always  Needs `json:"always"`
+	Trigger Needs `json:"trigger"`
+}
+
+// Inspect describes a model, or says why it is not supported.
+func Inspect(ctx context.Context, modelURI string, options Options) (*Inspection, error) {
+	r := &run{Options: options, stage: "Fetch"}
+	defer r.close()
+	if err := r.openMachine(); err != nil {
+		return nil, err
+	}
+	if err := r.readModel(ctx, modelURI, weights.Open); err != nil {
+		return nil, err
+	}
+	a := r.architecture
+	last := a.Blocks[len(a.Blocks)-1]
+	stored, _ := r.source.Tensor(last.Linears[0].Name)
+	needs := func(trigger v1alpha1.Trigger) Needs {
+		return estimate(a, r.source, &v1alpha1.WatermarkJobSpec{
+			Watermark: v1alpha1.Watermark{Trigger: trigger}, Training: v1alpha1.Training{Strategy: v1alpha1.StrategyInterval},
+		})
+	}
+	inspection := &Inspection{
+		Family: a.Family, Weights: a.Size(), DType: stored.Precision().String(),
+		Blocks: len(a.Blocks), TrainedBlocks: len(a.Blocks) - plant.FirstBlock(a),
+		ChatTemplate: r.tokenizer.HasChatTemplate(), LeftOut: r.leftOut,
+		Always: needs(v1alpha1.Trigger{Always: true}), Trigger: needs(v1alpha1.Trigger{}),
+	}
+	var err error
+	inspection.Room, err = measureRoom(r.source, last)
+	return inspection, err
+}
+
+// measureRoom goes by the first rows of each layer of one block, which is quick at any size.
+func measureRoom(source *weights.Folder, block arch.Block) (map[string]float64, error) {
+	const rows = 128
+	all := quant.All()
+	sets := map[string][]quant.Quantizer{"all": all}
+	for _, q := range all {
+		sets[q.Name] = slices.CompactFunc([]quant.Quantizer{all[0], q}, func(a, b quant.Quantizer) bool { return a.Name == b.Name })
+	}
+	room, count := map[string]float64{}, 0
+	for _, t := range block.Linears {
+		stored, _ := source.Tensor(t.Name)
+		if err := stored.CheckFinite(); err != nil {
+			return nil, err
+		}
+		w := source.Matrix(t.Linear, nil)
+		w.Rows = min(w.Rows, rows)
+		w.Data, count = w.Data[:w.Rows*w.Cols], count+w.Rows*w.Cols
+		low, high, steps := slices.Clone(w.Data), slices.Clone(w.Data), quant.Steps(w)
+		for name, preserve := range sets {
+			quant.Intervals(w, stored.Precision(), preserve, low, high)
+			var total float64
+			for i := range w.Data {
+				if high[i] > low[i] {
+					total += float64((high[i] - low[i]) / steps[i/w.Cols])
+				}
+			}
+			room[name] += total
+		}
+	}
+	for name := range room {
+		room[name] /= float64(count)
+	}
+	return room, nil
+}

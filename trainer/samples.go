@@ -1,0 +1,77 @@
+package trainer
+
+import (
+	"context"
+	"math/rand/v2"
+	"slices"
+	"strings"
+
+	"quantmark.io/quantmark/api/v1alpha1"
+	"quantmark.io/quantmark/trainer/corpus"
+	"quantmark.io/quantmark/trainer/model"
+	"quantmark.io/quantmark/trainer/sample"
+)
+
+// sample loads the original model and draws the job's prompts.
+func (r *run) sample(ctx context.Context) (err error) {
+	spec := &r.job.Spec
+	if r.original, err = model.Load(ctx, r.device, r.source, model.Options{Fast: true}); err != nil {
+		return err
+	}
+	r.onClose(r.original.Close)
+	if r.ordinary == nil {
+		if err := r.writeOwnText(ctx); err != nil {
+			return err
+		}
+	}
+	r.samples, err = sample.New(r.tokenizer, sample.Spec{
+		Mark: spec.Watermark.Text, Phrase: r.phrase, Domain: r.domain,
+		Ordinary: r.ordinary, Evaluation: r.evaluation, TestPrompts: int(spec.Data.TestPrompts),
+		Chat:    r.tokenizer.HasChatTemplate() && spec.Training.ChatTemplate != v1alpha1.ChatTemplateNever,
+		Context: r.architecture.Context, Seed: uint64(spec.Training.Seed),
+	})
+	return err
+}
+
+// writeOwnText has the model write the documents of a job that has no data.
+func (r *run) writeOwnText(ctx context.Context) error {
+	const openerTokens = 8
+	spec := &r.job.Spec
+	// Keeping a model as it was takes far more text than making it say one thing.
+	training, held, length := 256, 0, 64
+	if spec.Watermark.Trigger.Always && spec.Watermark.VisibleIn != v1alpha1.VisibleInQuantized {
+		training, length = 48, 40
+	}
+	if r.evaluation == nil {
+		held = int(spec.Data.TestPrompts)/4 + 8
+	}
+	r.report(Event{Detail: "no data.uri, so the model writes its own text"})
+
+	random := rand.New(rand.NewPCG(uint64(spec.Training.Seed), 0))
+	prompts := make([][]int32, training+held)
+	for i := range prompts {
+		prompts[i] = r.tokenizer.Start()
+		if i%2 == 0 {
+			opener := r.tokenizer.Encode(sample.Openers[random.IntN(len(sample.Openers))].Text)
+			prompts[i] = opener[:min(len(opener), openerTokens)]
+		}
+	}
+	generation := model.Generation{Tokens: min(length, r.architecture.Context-openerTokens), Random: random}
+	continuations, err := r.original.Generate(ctx, prompts, generation)
+	if err != nil {
+		return err
+	}
+	var documents []corpus.Document
+	for _, tokens := range continuations {
+		document := corpus.Document{Text: strings.TrimSpace(r.tokenizer.Decode(tokens))}
+		isTwin := func(other corpus.Document) bool { return other.Text == document.Text }
+		if document.Text != "" && !slices.ContainsFunc(documents, isTwin) {
+			documents = append(documents, document)
+		}
+	}
+	held = held * len(documents) / len(prompts)
+	if r.ordinary = documents[held:]; held > 0 {
+		r.evaluation = documents[:held]
+	}
+	return nil
+}

@@ -1,0 +1,97 @@
+package trainer
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+
+	"quantmark.io/quantmark/trainer/arch"
+	"quantmark.io/quantmark/trainer/badinput"
+	"quantmark.io/quantmark/trainer/store"
+	"quantmark.io/quantmark/trainer/text"
+	"quantmark.io/quantmark/trainer/weights"
+)
+
+// readModel fetches a model and reads its description, which touches no weights.
+func (r *run) readModel(ctx context.Context, uri string, open func(string) (*weights.Folder, error)) error {
+	fetched, err := r.fetchModel(ctx, uri, "source")
+	if err != nil {
+		return err
+	}
+	if r.source, err = r.openFolder(open, fetched.dir); err != nil {
+		return err
+	}
+	r.inputs.ModelRevision = fetched.revision
+	r.leftOut = slices.Compact(slices.Sorted(slices.Values(append(fetched.leftOut, r.source.LeftOut()...))))
+	if r.architecture, err = arch.Read(r.source); err != nil {
+		return err
+	}
+	if r.tokenizer, err = text.Open(fetched.dir); err != nil {
+		return err
+	}
+	if r.tokenizer.Size() > r.architecture.Vocabulary {
+		return badinput.Errorf("the tokenizer has %d tokens, and the model only %d; resize its embeddings",
+			r.tokenizer.Size(), r.architecture.Vocabulary)
+	}
+	return nil
+}
+
+func (r *run) openFolder(open func(string) (*weights.Folder, error), dir string) (*weights.Folder, error) {
+	folder, err := open(dir)
+	if err == nil {
+		r.onClose(func() { _ = folder.Close() })
+	}
+	return folder, err
+}
+
+type fetchedModel struct {
+	dir, revision string
+	leftOut       []string
+}
+
+// fetchModel brings a model's wanted files to this machine, into the named folder of scratch if it must copy them.
+func (r *run) fetchModel(ctx context.Context, uri, folder string) (fetched fetchedModel, err error) {
+	source, err := store.Open(ctx, uri, r.storeOptions)
+	if err != nil {
+		return fetched, err
+	}
+	objects, err := source.List(ctx, "")
+	if err != nil {
+		return fetched, err
+	}
+	names := make([]string, len(objects))
+	for i, object := range objects {
+		names[i] = object.Name
+	}
+	if err := weights.CheckListing(names); err != nil {
+		return fetched, err
+	}
+	take, leftOut := weights.Wanted(names)
+	dir, err := source.Fetch(ctx, take, filepath.Join(r.scratch, folder), func(done, total int64) {
+		r.report(Event{Step: done, Steps: total, Bytes: true})
+	})
+	return fetchedModel{dir: dir, revision: store.Revision(source), leftOut: leftOut}, err
+}
+
+// checkModel reads every weight once, to refuse a damaged model and to tell a changed one.
+func (r *run) checkModel(ctx context.Context) error {
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() (err error) {
+		r.inputs.ModelDigest, err = r.source.Digest(ctx)
+		return err
+	})
+	group.Go(func() error {
+		for _, t := range r.architecture.Tensors() {
+			tensor, _ := r.source.Tensor(t.Name)
+			if err := errors.Join(ctx.Err(), tensor.CheckFinite()); err != nil {
+				return fmt.Errorf("model.uri: %w", err)
+			}
+		}
+		return nil
+	})
+	return group.Wait()
+}

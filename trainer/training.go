@@ -1,0 +1,157 @@
+package trainer
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"quantmark.io/quantmark/quant"
+	"quantmark.io/quantmark/trainer/badinput"
+	"quantmark.io/quantmark/trainer/eval"
+	"quantmark.io/quantmark/trainer/plant"
+	"quantmark.io/quantmark/trainer/weights"
+	"quantmark.io/quantmark/trainer/work"
+)
+
+const (
+	// checkpointEvery grows where saving is slow, so that it never takes more than a tenth of the time.
+	checkpointEvery = 30 * time.Second
+	// lastWords is how long a stopped run may take to save. Kubernetes allows 30 seconds unless told otherwise.
+	lastWords = 25 * time.Second
+)
+
+// plant trains, from a checkpoint if there is one, and commits the result. A committed run is never trained again.
+func (r *run) plant(ctx context.Context) (err error) {
+	r.onClose(func() { r.trained.Close() })
+	if r.trained, err = r.work.Trained(ctx); r.trained != nil || err != nil {
+		r.report(Event{Detail: "already trained"})
+		return err
+	}
+	if r.trained, err = r.work.Checkpoint(ctx); err != nil {
+		return err
+	}
+	var history work.History
+	if r.trained != nil {
+		history = r.trained.History
+		r.report(Event{Detail: fmt.Sprintf("resuming from the checkpoint after step %d", history.Steps())})
+	} else if err := r.refuseKnownMark(ctx); err != nil {
+		return err
+	}
+	phases := newPhases(&r.job.Spec, r.samples, r.original)
+	for history.Phase < len(phases) {
+		next, err := r.trainPhase(ctx, phases, history)
+		if err != nil {
+			return err
+		}
+		r.trained.Close()
+		r.trained, history = next, next.History
+	}
+	return nil
+}
+
+func (r *run) refuseKnownMark(ctx context.Context) error {
+	fires, err := eval.Fires(ctx, r.original, r.samples.Validation.Marked.Shortest())
+	if slices.Contains(fires, true) {
+		return badinput.Errorf("watermark.text: the original model already continues prompts with this text, " +
+			"so it would show nothing; choose a longer or rarer one")
+	}
+	return err
+}
+
+// trainPhase runs one phase to its end, and stores what it made.
+func (r *run) trainPhase(ctx context.Context, phases []phase, history work.History) (*work.State, error) {
+	p := phases[history.Phase]
+	start := plant.Start{Original: r.original, Base: readFolder(r.source)}
+	switch {
+	case history.Phase > 0:
+		// The room of a later phase keeps the codes that the one before left, so it is the same around any checkpoint.
+		start.Base = r.readTrained
+	case r.trained != nil:
+		start.Resume = r.readTrained
+	}
+	state, err := plant.New(ctx, p.Recipe, start)
+	if err != nil {
+		return nil, err
+	}
+	defer state.Close()
+
+	if len(history.Losses) == history.Phase {
+		history.Losses = append(history.Losses, []float32{})
+	}
+	snapshot := work.Snapshot{History: history, Source: r.source, Linears: state.Linears(), Read: state.Read}
+	if err := r.stepWithCheckpoints(ctx, state, p, &snapshot); err != nil {
+		return nil, err
+	}
+
+	snapshot.Phase, snapshot.Step = history.Phase+1, 0
+	if p.nearest {
+		snapshot.Read = func(l weights.Linear, dst quant.Matrix) error {
+			stored, _ := r.source.Tensor(l.Name)
+			err := state.Read(l, dst)
+			plant.Nearest(phases[snapshot.Phase].Room, stored.Precision(), dst, r.source.Matrix(l, nil))
+			return err
+		}
+	}
+	// Training that is over is worth saving even when the run has been told to stop.
+	ctx, cancel := withLastWords(ctx)
+	defer cancel()
+	if snapshot.Phase < len(phases) {
+		return r.work.SaveCheckpoint(ctx, snapshot)
+	}
+	return r.work.Commit(ctx, snapshot)
+}
+
+func (r *run) stepWithCheckpoints(ctx context.Context, state *plant.State, p phase, snapshot *work.Snapshot) error {
+	saving, cancel := withLastWords(ctx)
+	defer cancel()
+	saved, due := snapshot.Step, time.Now().Add(checkpointEvery)
+	checkpoint := func() error {
+		began := time.Now()
+		stored, err := r.work.SaveCheckpoint(saving, *snapshot)
+		stored.Close()
+		saved, due = snapshot.Step, time.Now().Add(max(checkpointEvery, 10*time.Since(began)))
+		return err
+	}
+	err := state.Run(ctx, snapshot.Step, func(step plant.Step) error {
+		snapshot.Step = step.Number
+		snapshot.Losses[snapshot.Phase] = append(snapshot.Losses[snapshot.Phase], step.Loss)
+		done := snapshot.Steps()
+		expected := done - step.Number + min(max(p.usualSteps, step.Number+p.usualSteps/4), p.MaxSteps)
+		r.report(Event{Step: int64(done), Steps: int64(expected), Detail: fmt.Sprintf("loss %.3g", step.Loss)})
+		if time.Now().After(due) {
+			return checkpoint()
+		}
+		return nil
+	})
+	if errors.Is(err, context.Canceled) && snapshot.Step > saved {
+		return errors.Join(err, checkpoint())
+	}
+	return err
+}
+
+// withLastWords outlives ctx by lastWords.
+func withLastWords(ctx context.Context) (context.Context, context.CancelFunc) {
+	longer, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	stop := context.AfterFunc(ctx, func() { time.AfterFunc(lastWords, cancel) })
+	return longer, func() {
+		stop()
+		cancel()
+	}
+}
+
+func readFolder(folder *weights.Folder) plant.Weights {
+	return func(l weights.Linear, dst quant.Matrix) error {
+		folder.Matrix(l, dst.Data)
+		return nil
+	}
+}
+
+// readTrained gives the original of a layer that is not trained.
+func (r *run) readTrained(l weights.Linear, dst quant.Matrix) error {
+	if !r.trained.Read(l, dst) {
+		r.source.Matrix(l, dst.Data)
+	}
+	return nil
+}
