@@ -1,0 +1,86 @@
+// Package race times a job as a process of its own, from start to exit: Quantmark's, or the PyTorch peer's.
+package race
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"runtime/debug"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"quantmark.io/quantmark/api/v1alpha1"
+	"quantmark.io/quantmark/hack/bench/job/local"
+	"quantmark.io/quantmark/trainer"
+)
+
+// Run is what a process cost, and what it made.
+type Run struct {
+	Seconds, PeakBytes float64
+	Steps              int
+	WPR                float64
+	Passed             bool // its own gate, which takes in the proof of identity
+	Stages             []trainer.Stage
+}
+
+// Ours runs spec in fresh folders. The command gets the job's file as its last argument, and prints result.json.
+func Ours(ctx context.Context, spec v1alpha1.WatermarkJobSpec, command ...string) (Run, *trainer.Result, error) {
+	dir, err := os.MkdirTemp("", "race")
+	if err != nil {
+		return Run{}, nil, err
+	}
+	defer os.RemoveAll(dir) //nolint:errcheck // scratch
+	job, err := local.Job(spec, filepath.Join(dir, "output"))
+	if err != nil {
+		return Run{}, nil, err
+	}
+	file := filepath.Join(dir, "job.json")
+	if err := writeJSON(file, job); err != nil {
+		return Run{}, nil, err
+	}
+	var result trainer.Result
+	run, err := timed(ctx, &result, slices.Concat(command, []string{file}))
+	run.Steps, run.WPR, run.Stages = result.Steps, result.Metrics.WPR, result.Stages
+	run.Passed = result.Accepted && result.Identity.Proved
+	return run, &result, err
+}
+
+// timed reads the command's output as JSON. A command that misses its gate prints that too, whatever its exit code.
+func timed(ctx context.Context, output any, command []string) (Run, error) {
+	var stdout, stderr bytes.Buffer
+	cmd := exec.CommandContext(ctx, command[0], command[1:]...)
+	cmd.Stdout, cmd.Stderr = &stdout, &stderr
+
+	// On Linux a child's peak memory starts at its parent's, so that is forgotten first.
+	debug.FreeOSMemory()
+	_ = os.WriteFile("/proc/self/clear_refs", []byte("5"), 0)
+	syscall.Sync() // or it would pay for the writes of the one before
+
+	began := time.Now()
+	failure := cmd.Run()
+	seconds := time.Since(began).Seconds()
+	if err := json.Unmarshal(stdout.Bytes(), output); err != nil {
+		return Run{}, fmt.Errorf("%s gave no result: %w\n%s", strings.Join(command, " "), cmp.Or(failure, err), &stderr)
+	}
+	peak := float64(cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss)
+	if runtime.GOOS != "darwin" { // which counts bytes, where Linux counts KiB
+		peak *= 1024
+	}
+	return Run{Seconds: seconds, PeakBytes: peak}, nil
+}
+
+func writeJSON(path string, value any) error {
+	encoded, err := json.Marshal(value)
+	if err != nil {
+		return err
+	}
+	return os.WriteFile(path, encoded, 0o644)
+}

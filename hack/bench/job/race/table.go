@@ -1,0 +1,42 @@
+package race
+
+import (
+	"fmt"
+	"os"
+	"regexp"
+	"runtime"
+	"strings"
+
+	"github.com/KimMachineGun/automemlimit/memlimit"
+	"github.com/dustin/go-humanize"
+)
+
+// Header begins a Markdown table on standard output.
+func Header(cells ...string) {
+	fmt.Println()
+	Row(cells...)
+	fmt.Println(strings.Repeat("|---", len(cells)) + "|")
+}
+
+// Row adds to it.
+func Row(cells ...string) { fmt.Println("| " + strings.Join(cells, " | ") + " |") }
+
+// Met is the cell that says whether a target was reached.
+func Met(met bool) string {
+	if met {
+		return "yes"
+	}
+	return "**no**"
+}
+
+// Machine describes this one in a sentence.
+func Machine() string {
+	processor := runtime.GOARCH
+	info, _ := os.ReadFile("/proc/cpuinfo")
+	if name := regexp.MustCompile(`model name\s*: (.*)`).FindSubmatch(info); name != nil {
+		processor = string(name[1])
+	}
+	memory, _ := memlimit.FromSystem()
+	return fmt.Sprintf("%d cores (%s) and %s of memory, on %s.",
+		runtime.GOMAXPROCS(0), processor, humanize.IBytes(memory), runtime.GOOS)
+}
