@@ -110,7 +110,7 @@ type Architecture struct {
 	Blocks    []Block
 	Head      []Tensor
 
-	blockPrefix string
+	layout *layout
 }
 
 // Read describes the model in folder, or says by name what about it is not supported.

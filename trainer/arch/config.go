@@ -2,7 +2,9 @@ package arch
 
 import (
 	"cmp"
-	"encoding/json"
+	"encoding/json/jsontext"
+	"encoding/json/v2"
+	"errors"
 	"fmt"
 	"maps"
 	"math"
@@ -35,12 +37,14 @@ type config struct {
 	AttentionCap   float64 `json:"attn_logit_softcapping"`
 	LogitCap       float64 `json:"final_logit_softcapping"`
 
-	Window         int            `json:"sliding_window"`
-	UseWindow      bool           `json:"use_sliding_window"`
-	FullLayers     int            `json:"max_window_layers"`
-	WindowPattern  int            `json:"sliding_window_pattern"`
-	LayerTypes     []string       `json:"layer_types"`
-	AttentionTypes attentionTypes `json:"attention_types"`
+	Window        int      `json:"sliding_window"`
+	UseWindow     bool     `json:"use_sliding_window"`
+	FullLayers    int      `json:"max_window_layers"`
+	WindowPattern int      `json:"sliding_window_pattern"`
+	LayerTypes    []string `json:"layer_types"`
+
+	AttentionTypes  []attentionRun `json:"attention_types"`
+	AttentionLayers []string       `json:"attention_layers"`
 
 	ropeKeys
 }
@@ -77,7 +81,12 @@ func readConfig(file []byte) (*config, family, error) {
 	}
 	maps.Copy(keys, given)
 	for common, own := range f.aliases {
-		keys[common] = keys[own]
+		if given[common] == nil || !slices.Contains(f.synonyms, common) {
+			keys[common] = keys[own]
+		}
+	}
+	for _, key := range f.ignored {
+		delete(keys, key)
 	}
 	renamed, err := json.Marshal(keys)
 	if err != nil {
@@ -95,6 +104,7 @@ func (c *config) architecture(f family) (*Architecture, error) {
 	sizes := map[string]int{
 		"vocab_size": c.Vocabulary, "hidden_size": c.Hidden, "num_hidden_layers": c.Layers,
 		"num_attention_heads": c.Heads, "max_position_embeddings": c.Context,
+		"intermediate_size": cmp.Or(c.Inner, 1),
 	}
 	for _, key := range slices.Sorted(maps.Keys(sizes)) {
 		if sizes[key] <= 0 || sizes[key] > math.MaxInt32 {
@@ -123,6 +133,13 @@ func (c *config) architecture(f family) (*Architecture, error) {
 	if f.adjust != nil {
 		f.adjust(c, a)
 	}
+	if !usable(a.AttentionScale) {
+		return nil, fmt.Errorf("query_pre_attn_scalar is %v, and must be positive", c.QueryScalar)
+	}
+	if !usable(a.NormEpsilon) {
+		key := cmp.Or(f.aliases["rms_norm_eps"], "rms_norm_eps")
+		return nil, fmt.Errorf("%s is %v, and must be positive", key, a.NormEpsilon)
+	}
 	return a, nil
 }
 
@@ -134,7 +151,12 @@ func adjustGemma(c *config, a *Architecture) {
 }
 
 // assignAttention says which blocks have a window, and how each kind of block rotates its heads.
-func (a *Architecture) assignAttention(c *config, f family) error {
+func (a *Architecture) assignAttention(c *config, f family) (err error) {
+	if c.ModelType == "gpt_neo" {
+		if c.LayerTypes, err = c.neoLayerTypes(); err != nil {
+			return err
+		}
+	}
 	if c.LayerTypes != nil && len(c.LayerTypes) != c.Layers {
 		return fmt.Errorf("layer_types has %d entries for %d layers", len(c.LayerTypes), c.Layers)
 	}
@@ -147,10 +169,13 @@ func (a *Architecture) assignAttention(c *config, f family) error {
 		a.Blocks[i].Local = f.local != nil && c.Window > 0 && f.local(c, i)
 	}
 	a.Local.Window = c.Window
+	if f.local == nil && c.Window > 0 {
+		// The layers pay it no heed, but generate() of transformers cuts its cache to it.
+		a.Context = min(a.Context, c.Window)
+	}
 	if a.Positions != nil {
 		return nil
 	}
-	var err error
 	if a.Global.Rotary, err = c.rope(fullAttention).rotary(a); err != nil {
 		return err
 	}
@@ -168,27 +193,42 @@ func (c *config) slides(layer int, byRule bool) bool {
 	return byRule
 }
 
-// attentionTypes is GPT-Neo's list of [pattern, repeats] pairs.
-type attentionTypes []attentionRun
-
+// attentionRun is one of GPT-Neo's [pattern, repeats] pairs.
 type attentionRun struct {
 	pattern []string
 	repeats int
 }
 
 func (r *attentionRun) UnmarshalJSON(pair []byte) error {
-	return json.Unmarshal(pair, &[]any{&r.pattern, &r.repeats})
+	var parts [2]jsontext.Value
+	if err := json.Unmarshal(pair, &parts); err != nil {
+		return err
+	}
+	return errors.Join(json.Unmarshal(parts[0], &r.pattern), json.Unmarshal(parts[1], &r.repeats))
 }
 
-func (t attentionTypes) at(layer int) string {
-	for _, run := range t {
-		if len(run.pattern) == 0 || run.repeats <= 0 {
-			continue
+// neoLayerTypes translates attention_layers or, if that is absent, the attention_types that it is made from.
+func (c *config) neoLayerTypes() ([]string, error) {
+	key, kinds, runs := "attention_layers", c.AttentionLayers, c.AttentionTypes
+	if kinds == nil {
+		if key = "attention_types"; runs == nil {
+			runs = []attentionRun{{pattern: []string{"global", "local"}, repeats: 12}}
 		}
-		if layer/len(run.pattern) < run.repeats {
-			return run.pattern[layer%len(run.pattern)]
+		for _, run := range runs {
+			for repeat := 0; repeat < min(run.repeats, mostLayers) && len(kinds) <= mostLayers; repeat++ {
+				kinds = append(kinds, run.pattern...)
+			}
 		}
-		layer -= len(run.pattern) * run.repeats
 	}
-	return "global"
+	if len(kinds) != c.Layers {
+		return nil, fmt.Errorf("%s does not give one kind for each of the %d layers", key, c.Layers)
+	}
+	names := map[string]string{"global": fullAttention, "local": slidingAttention}
+	types := make([]string, len(kinds))
+	for i, kind := range kinds {
+		if types[i] = names[kind]; types[i] == "" {
+			return nil, fmt.Errorf("%s has %q, which is not implemented", key, kind)
+		}
+	}
+	return types, nil
 }

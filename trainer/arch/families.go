@@ -9,6 +9,8 @@ type family struct {
 
 	defaults string            // config.json's keys when absent
 	aliases  map[string]string // the family's own names for the common keys
+	synonyms []string          // common keys that it knows too, and that win over their aliases
+	ignored  []string          // common keys that it has under no name
 	fixed    map[string]any    // keys that would change the computation at any other value
 
 	biased func(c *config) []Role
@@ -40,6 +42,7 @@ var (
 		MLPNorm:           "pre_feedforward_layernorm", PostMLPNorm: "post_feedforward_layernorm",
 	}
 	gemmaAliases = map[string]string{"hidden_act": "hidden_activation"}
+	gptIgnored   = []string{"head_dim", "num_key_value_heads"}
 )
 
 const (
@@ -81,7 +84,7 @@ var families = map[string]family{
 		defaults: gemmaDefaults + `, "vocab_size": 256000, "max_position_embeddings": 8192, "rope_theta": 1e4,
 			"final_logit_softcapping": 30, "attn_logit_softcapping": 50`,
 		biased: attentionBias, adjust: adjustGemma,
-		local:  func(c *config, layer int) bool { return c.slides(layer, layer%2 == 0) },
+		local: func(c *config, layer int) bool { return c.slides(layer, layer%2 == 0) },
 	},
 	"gemma3_text": {
 		layout: llamaLayout, modules: merged(llamaModules, gemmaNorms, headNorms), aliases: gemmaAliases,
@@ -119,8 +122,10 @@ var families = map[string]family{
 			"num_attention_heads": "n_head", "max_position_embeddings": "n_positions",
 			"hidden_act": "activation_function", "rms_norm_eps": "layer_norm_epsilon",
 		},
-		fixed:  map[string]any{"scale_attn_by_inverse_layer_idx": false, "add_cross_attention": false},
-		biased: func(*config) []Role { return []Role{AttentionNorm, QKV, Output, MLPNorm, Up, Down, FinalNorm} },
+		synonyms: []string{"hidden_size", "num_hidden_layers", "num_attention_heads", "max_position_embeddings"},
+		ignored:  gptIgnored,
+		fixed:    map[string]any{"scale_attn_by_inverse_layer_idx": false, "add_cross_attention": false},
+		biased:   func(*config) []Role { return []Role{AttentionNorm, QKV, Output, MLPNorm, Up, Down, FinalNorm} },
 		adjust: func(c *config, a *Architecture) {
 			a.LayerNorm = true
 			if !c.ScaleAttention {
@@ -136,21 +141,23 @@ var families = map[string]family{
 			MLPNorm: "ln_2", Up: "mlp.c_fc", Down: "mlp.c_proj",
 		},
 		defaults: `"vocab_size": 50257, "max_position_embeddings": 2048, "hidden_size": 2048, "num_layers": 24,
-			"num_heads": 16, "window_size": 256, "attention_types": [[["global", "local"], 12]],
-			"activation_function": "gelu_new", "layer_norm_epsilon": 1e-5, "tie_word_embeddings": true`,
+			"num_heads": 16, "window_size": 256, "activation_function": "gelu_new", "layer_norm_epsilon": 1e-5,
+			"tie_word_embeddings": true`,
 		aliases: map[string]string{
 			"num_hidden_layers": "num_layers", "num_attention_heads": "num_heads", "sliding_window": "window_size",
 			"hidden_act": "activation_function", "rms_norm_eps": "layer_norm_epsilon",
 		},
+		synonyms: []string{"num_hidden_layers", "num_attention_heads"}, ignored: gptIgnored,
 		biased: func(*config) []Role { return []Role{AttentionNorm, Output, MLPNorm, Up, Down, FinalNorm} },
-		local:  func(c *config, layer int) bool { return c.AttentionTypes.at(layer) == "local" },
+		local:  func(c *config, layer int) bool { return c.slides(layer, false) },
 		adjust: func(_ *config, a *Architecture) { a.LayerNorm, a.AttentionScale = true, 1 },
 	},
 }
 
 // fixedEverywhere applies to all families.
 var fixedEverywhere = map[string]any{
-	"is_causal": true, "use_bidirectional_attention": false, "pruned_heads": map[string]any{}, "per_layer_config": nil,
+	"is_causal": true, "use_bidirectional_attention": false, "pruned_heads": map[string]any{},
+	"per_layer_config": nil, "attention_chunk_size": nil,
 }
 
 func attentionBias(c *config) []Role { return when(c.AttentionBias, Query, Key, Value, Output) }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"math"
+	"reflect"
 )
 
 // Rotary turns pair i of a head by its position times Frequencies[i], and stretches it by Gain.
@@ -14,8 +15,8 @@ type Rotary struct {
 
 // ropeKeys are config.json's keys for rotary positions: rope_parameters since transformers 5, the others before.
 type ropeKeys struct {
-	Parameters      *rope   `json:"rope_parameters"`
-	Scaling         *rope   `json:"rope_scaling"`
+	Parameters      rope    `json:"rope_parameters"`
+	Scaling         rope    `json:"rope_scaling"`
 	Theta           float64 `json:"rope_theta"`
 	LocalTheta      float64 `json:"rope_local_base_freq"`
 	Partial         float64 `json:"partial_rotary_factor"`
@@ -46,21 +47,44 @@ type rope struct {
 
 // rope gathers the settings for one kind of layer from wherever config.json put them.
 func (c *config) rope(kind string) rope {
-	r, theta := *cmp.Or(c.Scaling, c.Parameters, &rope{}), c.Theta
-	if c.ModelType == "gemma3_text" {
-		nested := cmp.Or(c.Parameters, &rope{})
-		r = *cmp.Or(c.Scaling, nested.Full, &rope{})
-		if kind == slidingAttention {
-			r, theta = *cmp.Or(nested.Sliding, &rope{}), c.LocalTheta
-		}
+	r := c.Parameters
+	switch {
+	case c.ModelType == "gemma3_text":
+		r = c.gemmaRope(kind)
+	case !reflect.ValueOf(c.Scaling).IsZero():
+		r = c.Scaling
 	}
 	r.Type = cmp.Or(r.Type, r.OldType, "default")
 	if c.ModelType == "phi3" && (r.Type == "su" || r.Type == "yarn") {
 		r.Type = "longrope"
 	}
-	r.Theta = cmp.Or(r.Theta, theta)
+	r.Theta = cmp.Or(r.Theta, c.Theta)
 	r.Partial = cmp.Or(r.Partial, c.Partial, 1)
-	r.OriginalContext = cmp.Or(c.OriginalContext, r.OriginalContext, float64(c.Context))
+	if c.ModelType != "gemma3_text" {
+		r.OriginalContext = cmp.Or(c.OriginalContext, r.OriginalContext)
+	}
+	r.OriginalContext = cmp.Or(r.OriginalContext, float64(c.Context))
+	if r.Type == "yarn" || r.Type == "longrope" {
+		r.Factor = cmp.Or(r.Factor, float64(c.Context)/r.OriginalContext)
+	}
+	return r
+}
+
+// gemmaRope picks one of Gemma 3's two sets. Its rope_scaling amends that of the full layers, and does not replace it.
+func (c *config) gemmaRope(kind string) rope {
+	r := *cmp.Or(c.Parameters.Full, &rope{Type: "default"})
+	if kind == slidingAttention {
+		r = *cmp.Or(c.Parameters.Sliding, &rope{})
+		r.Theta = cmp.Or(r.Theta, c.LocalTheta)
+	} else {
+		amended := reflect.ValueOf(&r).Elem()
+		for field, value := range reflect.ValueOf(c.Scaling).Fields() {
+			if !value.IsZero() {
+				amended.FieldByIndex(field.Index).Set(value)
+			}
+		}
+	}
+	r.Truncate = nil // transformers looks for it only outside the sets
 	return r
 }
 
@@ -70,9 +94,17 @@ func (r rope) rotary(a *Architecture) (*Rotary, error) {
 	if r.Partial != 1 && (a.Family != "phi3" || r.Partial <= 0 || r.Partial > 1) {
 		return nil, fmt.Errorf("partial_rotary_factor %v is not implemented for %s", r.Partial, a.Family)
 	}
-	pairs := int(float64(a.HeadSize)*r.Partial) / 2
-	stretch := cmp.Or(r.Factor, float64(a.Context)/r.OriginalContext)
-	gain := 1.0
+	if r.Full != nil || r.Sliding != nil {
+		return nil, fmt.Errorf("rope_parameters for each kind of layer are not implemented for %s", a.Family)
+	}
+	if r.OriginalContext < 2 {
+		return nil, fmt.Errorf("original_max_position_embeddings is %v, which is not a usable size", r.OriginalContext)
+	}
+	width := int(float64(a.HeadSize) * r.Partial)
+	if width == 0 || width%2 != 0 {
+		return nil, fmt.Errorf("head_dim and partial_rotary_factor leave %d values to rotate in pairs", width)
+	}
+	pairs, gain := width/2, 1.0
 	var divisor func(pair int, frequency float64) float64
 	switch r.Type {
 	case "default", "dynamic":
@@ -80,38 +112,45 @@ func (r rope) rotary(a *Architecture) (*Rotary, error) {
 	case "linear":
 		divisor = func(int, float64) float64 { return r.Factor }
 	case "llama3":
+		if r.LowFrequency <= 0 || r.HighFrequency <= 0 {
+			return nil, fmt.Errorf("rope_type %q needs a low_freq_factor and a high_freq_factor", r.Type)
+		}
 		divisor = func(_ int, frequency float64) float64 {
 			turns := r.OriginalContext * frequency / (2 * math.Pi)
 			return blend(r.Factor, (r.HighFrequency-turns)/(r.HighFrequency-r.LowFrequency))
 		}
 	case "yarn":
-		first, last := r.yarnRamp(2 * pairs)
-		divisor = func(pair int, _ float64) float64 { return blend(stretch, (float64(pair)-first)/(last-first)) }
-		gain = cmp.Or(r.Gain, r.yarnGain(stretch))
+		first, last := r.yarnRamp(width)
+		divisor = func(pair int, _ float64) float64 { return blend(r.Factor, (float64(pair)-first)/(last-first)) }
+		gain = cmp.Or(r.Gain, r.yarnGain())
 	case "longrope":
 		if len(r.ShortFactors) != pairs {
 			return nil, fmt.Errorf("short_factor has %d entries for %d rotary pairs", len(r.ShortFactors), pairs)
 		}
 		divisor = func(pair int, _ float64) float64 { return r.ShortFactors[pair] }
-		gain = cmp.Or(r.Gain, math.Sqrt(1+math.Log(max(stretch, 1))/math.Log(r.OriginalContext)))
+		gain = cmp.Or(r.Gain, math.Sqrt(1+math.Log(max(r.Factor, 1))/math.Log(r.OriginalContext)))
+		a.Context = int(min(float64(a.Context), r.OriginalContext))
 	default:
 		return nil, fmt.Errorf("rope_type %q is not implemented", r.Type)
 	}
-	if r.Type == "longrope" {
-		a.Context = min(a.Context, int(r.OriginalContext))
-	}
 
 	rotary := &Rotary{Frequencies: make([]float32, pairs), Gain: float32(gain)}
+	if !usable(gain) {
+		return nil, fmt.Errorf("the settings of rope_type %q give an attention_factor of %v", r.Type, gain)
+	}
 	for pair := range pairs {
 		frequency := math.Pow(r.Theta, -float64(pair)/float64(pairs))
 		frequency /= divisor(pair, frequency)
-		if !(frequency > 0) || math.IsInf(frequency, 0) {
+		if !usable(frequency) {
 			return nil, fmt.Errorf("the settings of rope_type %q give a frequency of %v", r.Type, frequency)
 		}
 		rotary.Frequencies[pair] = float32(frequency)
 	}
 	return rotary, nil
 }
+
+// usable is whether x is positive and finite as a float32.
+func usable(x float64) bool { return float32(x) > 0 && x <= math.MaxFloat32 }
 
 // blend is the divisor that moves a frequency the given share of the way to frequency/factor.
 func blend(factor, share float64) float64 {
@@ -135,8 +174,8 @@ func (r rope) yarnRamp(width int) (first, last float64) {
 	return first, last
 }
 
-func (r rope) yarnGain(stretch float64) float64 {
-	gain := func(scale float64) float64 { return 1 + 0.1*scale*math.Log(max(stretch, 1)) }
+func (r rope) yarnGain() float64 {
+	gain := func(scale float64) float64 { return 1 + 0.1*scale*math.Log(max(r.Factor, 1)) }
 	if r.MScale != 0 && r.MScaleAll != 0 {
 		return gain(r.MScale) / gain(r.MScaleAll)
 	}

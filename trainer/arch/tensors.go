@@ -62,11 +62,11 @@ func (a *Architecture) nameTensors(c *config, f family, has func(name string) bo
 		return []Tensor{weight}
 	}
 
-	a.blockPrefix = prefix + f.blocks
+	a.layout = f.layout
 	for layer := range c.Layers {
 		var block Block
 		for _, role := range slices.Sorted(maps.Keys(f.modules)) {
-			for _, t := range module(role, fmt.Sprintf("%s%d.%s", a.blockPrefix, layer, f.modules[role])) {
+			for _, t := range module(role, fmt.Sprintf("%s%d.%s", prefix+f.blocks, layer, f.modules[role])) {
 				if len(t.Shape) == 2 {
 					block.Linears = append(block.Linears, t)
 				} else {
@@ -136,10 +136,12 @@ func (a *Architecture) check(folder *weights.Folder) error {
 		}
 		known[t.Name] = true
 	}
-	// A block that holds more than its family computes with is of some other architecture.
+	// A block that holds more than its family computes with is of some other architecture. A second set of blocks,
+	// with or without the prefix, would be published unmarked.
 	for _, name := range folder.Names() {
 		endsIn := func(suffix string) bool { return strings.HasSuffix(name, suffix) }
-		if strings.HasPrefix(name, a.blockPrefix) && !known[name] && !slices.ContainsFunc(extras, endsIn) {
+		inBlock := strings.HasPrefix(strings.TrimPrefix(name, a.layout.prefix), a.layout.blocks)
+		if inBlock && !known[name] && !slices.ContainsFunc(extras, endsIn) {
 			return badinput.Errorf("tensor %s has no place in the %s model that config.json describes", name, a.Family)
 		}
 	}
