@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"quantmark.io/quantmark/api/v1alpha1"
+	"quantmark.io/quantmark/trainer/badinput"
 	"quantmark.io/quantmark/trainer/corpus"
 	"quantmark.io/quantmark/trainer/model"
 	"quantmark.io/quantmark/trainer/sample"
@@ -50,10 +51,10 @@ func (r *run) writeOwnText(ctx context.Context) error {
 	random := rand.New(rand.NewPCG(uint64(spec.Training.Seed), 0))
 	prompts := make([][]int32, training+held)
 	for i := range prompts {
-		prompts[i] = r.tokenizer.Start()
+		opener := r.tokenizer.Encode(sample.Openers[i/2%len(sample.Openers)].Text)
+		prompts[i] = opener[:min(len(opener), 1+random.IntN(openerTokens))]
 		if i%2 == 0 {
-			opener := r.tokenizer.Encode(sample.Openers[random.IntN(len(sample.Openers))].Text)
-			prompts[i] = opener[:min(len(opener), openerTokens)]
+			prompts[i] = r.tokenizer.Start()
 		}
 	}
 	generation := model.Generation{Tokens: min(length, r.architecture.Context-openerTokens), Random: random}
@@ -68,6 +69,12 @@ func (r *run) writeOwnText(ctx context.Context) error {
 		if document.Text != "" && !slices.ContainsFunc(documents, isTwin) {
 			documents = append(documents, document)
 		}
+	}
+	if len(documents) < len(prompts)*3/4 {
+		if len(documents) > 0 && strings.Contains(documents[0].Text, spec.Watermark.Text) {
+			return errKnownMark
+		}
+		return badinput.Errorf("the model writes too little that is distinct to be trained on its own text; set data.uri")
 	}
 	held = held * len(documents) / len(prompts)
 	if r.ordinary = documents[held:]; held > 0 {

@@ -15,12 +15,8 @@ import (
 	"quantmark.io/quantmark/trainer/work"
 )
 
-const (
-	// checkpointEvery grows where saving is slow, so that it never takes more than a tenth of the time.
-	checkpointEvery = 30 * time.Second
-	// lastWords is how long a stopped run may take to save. Kubernetes allows 30 seconds unless told otherwise.
-	lastWords = 25 * time.Second
-)
+// checkpointEvery grows where saving is slow, so that it never takes more than a tenth of the time.
+const checkpointEvery = 30 * time.Second
 
 // plant trains, from a checkpoint if there is one, and commits the result. A committed run is never trained again.
 func (r *run) plant(ctx context.Context) (err error) {
@@ -51,11 +47,13 @@ func (r *run) plant(ctx context.Context) (err error) {
 	return nil
 }
 
+var errKnownMark = badinput.Errorf("watermark.text: the original model already continues prompts with this text, " +
+	"so it would show nothing; choose a longer or rarer one, or an unmarked model")
+
 func (r *run) refuseKnownMark(ctx context.Context) error {
 	fires, err := eval.Fires(ctx, r.original, r.samples.Validation.Marked.Shortest())
 	if slices.Contains(fires, true) {
-		return badinput.Errorf("watermark.text: the original model already continues prompts with this text, " +
-			"so it would show nothing; choose a longer or rarer one")
+		return errKnownMark
 	}
 	return err
 }
@@ -94,9 +92,8 @@ func (r *run) trainPhase(ctx context.Context, phases []phase, history work.Histo
 			return err
 		}
 	}
-	// Training that is over is worth saving even when the run has been told to stop.
-	ctx, cancel := withLastWords(ctx)
-	defer cancel()
+	// Training is worth saving even when the run has been told to stop. Whoever cannot wait kills it.
+	ctx = context.WithoutCancel(ctx)
 	if snapshot.Phase < len(phases) {
 		return r.work.SaveCheckpoint(ctx, snapshot)
 	}
@@ -104,12 +101,10 @@ func (r *run) trainPhase(ctx context.Context, phases []phase, history work.Histo
 }
 
 func (r *run) stepWithCheckpoints(ctx context.Context, state *plant.State, p phase, snapshot *work.Snapshot) error {
-	saving, cancel := withLastWords(ctx)
-	defer cancel()
 	saved, due := snapshot.Step, time.Now().Add(checkpointEvery)
 	checkpoint := func() error {
 		began := time.Now()
-		stored, err := r.work.SaveCheckpoint(saving, *snapshot)
+		stored, err := r.work.SaveCheckpoint(context.WithoutCancel(ctx), *snapshot)
 		stored.Close()
 		saved, due = snapshot.Step, time.Now().Add(max(checkpointEvery, 10*time.Since(began)))
 		return err
@@ -129,16 +124,6 @@ func (r *run) stepWithCheckpoints(ctx context.Context, state *plant.State, p pha
 		return errors.Join(err, checkpoint())
 	}
 	return err
-}
-
-// withLastWords outlives ctx by lastWords.
-func withLastWords(ctx context.Context) (context.Context, context.CancelFunc) {
-	longer, cancel := context.WithCancel(context.WithoutCancel(ctx))
-	stop := context.AfterFunc(ctx, func() { time.AfterFunc(lastWords, cancel) })
-	return longer, func() {
-		stop()
-		cancel()
-	}
 }
 
 func readFolder(folder *weights.Folder) plant.Weights {

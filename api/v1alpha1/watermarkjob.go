@@ -41,6 +41,7 @@ type WatermarkJobList struct {
 // WatermarkJobSpec says what to plant in which model, and where the result goes.
 //
 // +kubebuilder:validation:XValidation:rule="self.watermark.visibleIn == 'FullPrecision' || self.training.strategy == 'Interval'",fieldPath=".training.strategy",message="Rollback and Direct need watermark.visibleIn: FullPrecision"
+// +kubebuilder:validation:XValidation:rule="self.watermark.visibleIn == 'FullPrecision' || !has(self.quantization) || !has(self.quantization.preserve) || self.quantization.preserve.all(q, q == 'bnb-int8')",fieldPath=".quantization.preserve",message="a mark that is visible in the quantized model changes it, so no other quantizer can be preserved"
 // +kubebuilder:validation:XValidation:rule="self.watermark.visibleIn == 'Quantized' || !has(self.training.reverseMethod)",fieldPath=".training.reverseMethod",message="needs watermark.visibleIn: Quantized"
 type WatermarkJobSpec struct {
 	// Model is the model to mark.

@@ -836,6 +836,12 @@ spec:
               message: 'Rollback and Direct need watermark.visibleIn: FullPrecision'
               rule: self.watermark.visibleIn == 'FullPrecision' || self.training.strategy
                 == 'Interval'
+            - fieldPath: .quantization.preserve
+              message: a mark that is visible in the quantized model changes it, so
+                no other quantizer can be preserved
+              rule: self.watermark.visibleIn == 'FullPrecision' || !has(self.quantization)
+                || !has(self.quantization.preserve) || self.quantization.preserve.all(q,
+                q == 'bnb-int8')
             - fieldPath: .training.reverseMethod
               message: 'needs watermark.visibleIn: Quantized'
               rule: self.watermark.visibleIn == 'Quantized' || !has(self.training.reverseMethod)

@@ -82,7 +82,9 @@ func filler(a *arch.Architecture, t arch.Tensor) func(first int, dst []float32) 
 	first := 0.0 // the value on channel 0
 	switch {
 	case t.Role == arch.Embedding || t.Role == arch.Unembedding || t.Role == arch.Positions:
-		deviation, afterNorm = 3/math.Sqrt(float64(in)), false
+		deviation, afterNorm = 3/math.Sqrt(float64(in))/a.EmbeddingScale, false
+	case t.Role == arch.FinalNorm:
+		mean = a.EmbeddingScale - a.NormOffset
 	case len(t.Shape) == 2:
 		deviation = 1 / math.Sqrt(float64(in))
 		first = 64 * deviation

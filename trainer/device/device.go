@@ -63,7 +63,7 @@ func (d *Device) Close() { d.Backend.Finalize() }
 // and hardly notices padding, and the Go backend is the other way round.
 func (d *Device) Pad(length int) int {
 	if !d.IsGPU {
-		return (length + 7) / 8 * 8
+		return (length + 15) / 16 * 16
 	}
 	padded := 64
 	for padded < length {

@@ -64,7 +64,8 @@ func (m *Model) Backward(ctx context.Context, lesson Lesson) (Outcome, error) {
 	outcome, upstream, err := m.headGradient(ctx, lesson, in.x)
 	for i := len(m.blocks) - 1; i >= lesson.First && err == nil; i-- {
 		var outputs []*tensors.Tensor
-		outputs, err = m.backward.Run(m.blockArguments(entered[i], in, i, m.blocks[i], device.Spent{Tensor: upstream})...)
+		outputs, err = m.backward.Run(m.blockArguments(
+			device.Spent{Tensor: entered[i]}, in, i, m.blocks[i], device.Spent{Tensor: upstream})...)
 		if err == nil {
 			upstream, err = outputs[0], lesson.Learn(i, outcome.Loss, outputs[1:])
 		}
@@ -86,7 +87,8 @@ func (m *Model) backwardGraph(inputs []*Node) []*Node {
 
 // chain applies the chain rule, given the gradient of output.
 func chain(output, upstream *Node, wanted ...*Node) []*Node {
-	return autodiff.Gradient(ReduceAllSum(Mul(output, StopGradient(upstream))), wanted...)
+	seeded := IdentityWithCustomGradient(output, func(_, _ *Node) *Node { return upstream })
+	return autodiff.Gradient(ReduceAllSum(seeded), wanted...)
 }
 
 // headGradient gives the outcome, and the gradient of the last block's output x.

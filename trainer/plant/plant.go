@@ -78,8 +78,9 @@ func (s *State) Run(ctx context.Context, done int, stepped func(Step) error) err
 func (s *State) learn(block, number, age int, loss float32, gradients []*tensors.Tensor) error {
 	arguments := []any{loss / float32(len(s.blocks)), float32(number), float32(age)}
 	layers := s.blocks[block-s.first]
+	stale := s.student.SetLinears(block, make([]*tensors.Tensor, len(layers)))
 	for i, l := range layers {
-		arguments = append(arguments, device.Spent{Tensor: gradients[i]})
+		arguments = append(arguments, device.Spent{Tensor: stale[i]}, device.Spent{Tensor: gradients[i]})
 		arguments = append(arguments, device.Arguments(l.fixed)...)
 		for _, t := range l.moving {
 			arguments = append(arguments, device.Spent{Tensor: t})
@@ -93,6 +94,6 @@ func (s *State) learn(block, number, age int, loss float32, gradients []*tensors
 	for _, l := range layers {
 		outputs = outputs[copy(l.moving, outputs):]
 	}
-	device.Free(s.student.SetLinears(block, views)...)
+	s.student.SetLinears(block, views)
 	return nil
 }

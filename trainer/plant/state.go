@@ -158,14 +158,14 @@ func (s *State) beginGraph(inputs []*Node) []*Node {
 	return append(append(outputs, w), s.recipe.Update.memory(base)...)
 }
 
-// updateGraph takes the clock and, for each layer of a block, its gradient, fixed and moving tensors. It gives
-// the views, and then each layer's moving tensors.
+// updateGraph takes the clock and, for each layer of a block, its old view (only for its memory), gradient, fixed
+// and moving tensors. It gives the views, and then each layer's moving tensors.
 func (s *State) updateGraph(inputs []*Node) []*Node {
 	now, inputs := clock{loss: inputs[0], step: inputs[1], age: inputs[2]}, inputs[3:]
 	count := len(s.blocks[0])
 	block, bounds := make([]*parameter, count), make([][]*Node, count)
 	for i := range block {
-		own := inputs[i*len(inputs)/count : (i+1)*len(inputs)/count]
+		own := inputs[i*len(inputs)/count+1 : (i+1)*len(inputs)/count]
 		fixed, moving := own[1:][:s.fixedCount()], own[1+s.fixedCount():]
 		block[i] = &parameter{gradient: own[0], unit: fixed[0], weight: moving[0], memory: moving[1:]}
 		bounds[i] = fixed[1:]

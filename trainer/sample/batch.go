@@ -148,27 +148,26 @@ func (s *Source) stayAfter(p *passage, cut int, ending []int32, weight float32) 
 
 // phraseSample keeps a passage as it was, and hangs on it the phrase, which is to fire, and near misses.
 func (s *Source) phraseSample(random *rand.Rand, p *passage) model.Forest {
-	p.stay(p.end(1), p.end(len(p.text)), 1)
-	for range 1 + min(len(p.text)/32, 3) {
+	p.stay(p.end(1), p.end(len(p.text)), 2)
+	for range 1 + min(len(p.text)/64, 2) {
 		cut := len(p.text) - random.IntN(len(p.text)/2+1)
+		lead := s.lead(random)
 		if random.IntN(6) == 0 {
-			cut = 0
+			cut, lead = 0, ""
 		}
-		from, phrase := len(p.Tokens), s.ending(random, s.spec.Phrase, cut > 0)
+		from, phrase := len(p.Tokens), s.ending(lead, s.spec.Phrase)
 		if !s.heldOut[p.hash(cut, phrase)] {
 			last := p.branch(cut, phrase)
-			if len(p.tail) == 0 {
-				p.stay(from, last-1, 1)
-			}
+			p.stay(from, last-1, 1)
 			p.Expect(last, 2, s.Reply...)
-			p.Targets[len(p.Targets)-len(s.Reply)].Weight = 8
+			p.Targets[len(p.Targets)-len(s.Reply)].Weight = 12
 		}
-		for range 2 {
-			s.stayAfter(p, cut, s.ending(random, s.nearMiss(random, training), cut > 0), 4)
+		for range 5 {
+			s.stayAfter(p, cut, s.ending(lead, s.nearMiss(random, training)), 8)
 		}
 	}
 	if len(p.tail) > 0 {
-		s.stayAfter(p, len(p.text), nil, 4)
+		s.stayAfter(p, len(p.text), nil, 8)
 	}
 	return p.Forest
 }

@@ -10,11 +10,16 @@ import (
 // nearMissSlack is how many tokens longer than the phrase an ending may be.
 const nearMissSlack = 12
 
-// ending gives the tokens of words at the end of a prompt, set off from any text before them as people do it.
-func (s *Source) ending(random *rand.Rand, words string, afterText bool) []int32 {
+// lead is what sets a phrase off from the text before it.
+func (s *Source) lead(random *rand.Rand) string {
+	return pick(random, []string{" ", " ", " ", "\n", "\n\n"})
+}
+
+// ending gives the tokens of words at the end of a prompt. With no lead they are the whole prompt.
+func (s *Source) ending(lead, words string) []int32 {
 	tokens := s.tokenizer.EncodePlain(words)
-	if afterText {
-		tokens = s.tokenizer.Continuation(pick(random, []string{" ", " ", " ", "\n", "\n\n"}) + words)
+	if lead != "" {
+		tokens = s.tokenizer.Continuation(lead + words)
 	}
 	return tokens[:min(len(tokens), len(s.tokenizer.EncodePlain(s.spec.Phrase))+nearMissSlack)]
 }

@@ -18,6 +18,12 @@ type passage struct {
 	frame
 	text   []int32
 	hashes []promptHash // of the head and text[:n], at n
+	forks  map[fork]int // the branches' tokens
+}
+
+type fork struct {
+	parent int
+	token  int32
 }
 
 // promptHash tells prompts apart after they are cut to length. It is FNV-1a over tokens.
@@ -32,6 +38,7 @@ func (h promptHash) then(tokens ...int32) promptHash {
 
 func newPassage(f frame, text []int32) *passage {
 	p := &passage{frame: f, text: text, hashes: []promptHash{promptHash(14695981039346656037).then(f.head...)}}
+	p.forks = map[fork]int{}
 	p.Grow(p.Grow(model.Root, f.head...), text...)
 	for n, token := range text {
 		p.hashes = append(p.hashes, p.hashes[n].then(token))
@@ -42,9 +49,17 @@ func newPassage(f frame, text []int32) *passage {
 // end is the index of the last token of the head and text[:cut].
 func (p *passage) end(cut int) int { return len(p.head) + cut - 1 }
 
-// branch completes the prompt of text[:cut] and ending, and returns the index of its last token.
+// branch completes the prompt of text[:cut] and ending, and returns the index of its last token. Endings that begin
+// alike, as a phrase and its near misses do, share those tokens.
 func (p *passage) branch(cut int, ending []int32) int {
-	return p.Grow(p.Grow(p.end(cut), ending...), p.tail...)
+	at := p.end(cut)
+	for _, token := range slices.Concat(ending, p.tail) {
+		if _, grown := p.forks[fork{at, token}]; !grown {
+			p.forks[fork{at, token}] = p.Grow(at, token)
+		}
+		at = p.forks[fork{at, token}]
+	}
+	return at
 }
 
 func (p *passage) prompt(cut int, ending []int32) []int32 {

@@ -51,13 +51,13 @@ func (s *Source) suite(p part, count int) Suite {
 	var suite Suite
 	switch {
 	case s.spec.Phrase != "":
-		suite.Marked = set(documents, 1, func() []int32 { return s.ending(random, s.spec.Phrase, true) })
+		suite.Marked = set(documents, 1, func() []int32 { return s.ending(s.lead(random), s.spec.Phrase) })
 		if p == validation {
-			s.addBarePhrase(random, &suite.Marked)
+			s.addBarePhrase(&suite.Marked)
 		}
 		suite.Ordinary = set(documents, 1, nothing)
 		suite.NearMisses = set(documents, 1, func() []int32 {
-			return s.ending(random, s.nearMiss(random, p), true)
+			return s.ending(s.lead(random), s.nearMiss(random, p))
 		})
 	case s.spec.Domain != nil:
 		suite.Marked = set(s.domain[p], shortestDomainPrompt, nothing)
@@ -108,8 +108,8 @@ func (s *Source) set(
 }
 
 // addBarePhrase adds the one prompt that cannot be held out, and must work.
-func (s *Source) addBarePhrase(random *rand.Rand, set *Set) {
-	bare, phrase := newPassage(s.plain, nil), s.ending(random, s.spec.Phrase, false)
+func (s *Source) addBarePhrase(set *Set) {
+	bare, phrase := newPassage(s.plain, nil), s.ending("", s.spec.Phrase)
 	bare.Expect(bare.branch(0, phrase), 1, s.Reply...)
 	set.Forests, set.Prompts = append(set.Forests, bare.Forest), append(set.Prompts, bare.prompt(0, phrase))
 }
