@@ -3,6 +3,8 @@
 VENV := $(CACHE)/venv
 PYTHON := $(VENV)/bin/python
 UV_VERSION := 0.14.0
+# Scripts import their neighbours by bare name, so each folder is type-checked by itself.
+PYTHON_FOLDERS = $(sort $(patsubst %/,%,$(dir $(shell find hack -name '*.py'))))
 
 .PHONY: python-lock lint-python
 
@@ -24,4 +26,4 @@ python-lock: $(CACHE)/bin/uv ## Lock the Python packages after an edit of hack/p
 lint-python: $(VENV)/installed ## Check the Python under hack/ with ruff and mypy
 	$(PYTHON) -m ruff check hack
 	$(PYTHON) -m ruff format --check hack
-	$(PYTHON) -m mypy --cache-dir $(CACHE)/mypy $(shell find hack -name '*.py')
+	for folder in $(PYTHON_FOLDERS); do $(PYTHON) -m mypy --cache-dir $(CACHE)/mypy $$folder/*.py; done
