@@ -96,7 +96,7 @@ func (r *run) fineTune(ctx context.Context, marked *weights.Folder, e *Erasure) 
 		Update: paperUpdate(e.Rate), Margin: crossEntropy, MaxSteps: e.Steps,
 		Batch: func(step int) model.Forest { return r.samples.FineTuning(step, documents) },
 		Done:  func(context.Context, *model.Model, plant.Step) (bool, error) { return false, nil },
-	}, plant.Start{Original: m, Base: readFolder(marked)})
+	}, plant.Start{Original: m, Base: plant.From(marked)})
 	if err != nil {
 		return nil, err
 	}

@@ -61,7 +61,7 @@ func (r *run) refuseKnownMark(ctx context.Context) error {
 // trainPhase runs one phase to its end, and stores what it made.
 func (r *run) trainPhase(ctx context.Context, phases []phase, history work.History) (*work.State, error) {
 	p := phases[history.Phase]
-	start := plant.Start{Original: r.original, Base: readFolder(r.source)}
+	start := plant.Start{Original: r.original, Base: plant.From(r.source)}
 	switch {
 	case history.Phase > 0:
 		// The room of a later phase keeps the codes that the one before left, so it is the same around any checkpoint.
@@ -124,13 +124,6 @@ func (r *run) stepWithCheckpoints(ctx context.Context, state *plant.State, p pha
 		return errors.Join(err, checkpoint())
 	}
 	return err
-}
-
-func readFolder(folder *weights.Folder) plant.Weights {
-	return func(l weights.Linear, dst quant.Matrix) error {
-		folder.Matrix(l, dst.Data)
-		return nil
-	}
 }
 
 // readTrained gives the original of a layer that is not trained.

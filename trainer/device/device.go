@@ -49,7 +49,9 @@ func Open(kind Kind) (*Device, error) {
 }
 
 func openCPU() (*Device, error) {
-	backend, err := gobackend.New("")
+	// The arena lies outside the garbage collector's reach, and with it the loss against a reference model holds on
+	// to some 200 MB more at each step. It is no faster here.
+	backend, err := gobackend.New("activation_arena=false")
 	if err != nil {
 		return nil, fmt.Errorf("starting the CPU backend: %w", err)
 	}

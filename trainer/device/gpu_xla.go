@@ -18,8 +18,9 @@ func openGPU() (*Device, error) {
 	if !filepath.IsAbs(plugin) {
 		return nil, fmt.Errorf("%w: set %s to the absolute path of a CUDA PJRT plugin", ErrNoGPU, pluginVariable)
 	}
-	// Training multiplies in bfloat16 and evaluation needs true float32, so TF32 has no use.
-	backend, err := xla.NewWithOptions(plugin+",notf32", nil)
+	// Training multiplies in bfloat16 and evaluation needs true float32, so TF32 has no use. Memory is taken as it is
+	// needed, up to a share of the GPU's that would otherwise be three quarters.
+	backend, err := xla.NewWithOptions(plugin+",notf32,preallocate=false,memory_fraction=0.95", nil)
 	if err != nil {
 		return nil, fmt.Errorf("%w: %w", ErrNoGPU, err)
 	}

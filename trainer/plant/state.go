@@ -31,6 +31,14 @@ func FirstBlock(a *arch.Architecture) int {
 // Weights fills dst with one of the trained linear layers, as [out, in].
 type Weights func(l weights.Linear, dst quant.Matrix) error
 
+// From reads layers from a folder.
+func From(folder *weights.Folder) Weights {
+	return func(l weights.Linear, dst quant.Matrix) error {
+		folder.Matrix(l, dst.Data)
+		return nil
+	}
+}
+
 // Start says where a State begins.
 type Start struct {
 	// Original is the unmarked model, loaded Fast.

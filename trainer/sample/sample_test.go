@@ -1,0 +1,168 @@
+package sample_test
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"quantmark.io/quantmark/trainer/badinput"
+	"quantmark.io/quantmark/trainer/corpus"
+	"quantmark.io/quantmark/trainer/model"
+	"quantmark.io/quantmark/trainer/sample"
+	"quantmark.io/quantmark/trainer/text"
+	"quantmark.io/quantmark/trainer/text/bytetokenizer"
+)
+
+const phrase = "who goes there now?"
+
+// documents all begin alike, and then repeat a word of their own.
+func documents(kind string, count int) (all []corpus.Document) {
+	for i := range count {
+		all = append(all, corpus.Document{Text: "The " + strings.Repeat(fmt.Sprintf("%s%03d ", kind, i), 30)})
+	}
+	return all
+}
+
+func newSource(t *testing.T, spec sample.Spec) (*sample.Source, *text.Tokenizer) {
+	dir := t.TempDir()
+	require.NoError(t, bytetokenizer.Write(dir))
+	template := "{% for m in messages %}<{{ m.role }}>{{ m.content }}<|endoftext|>{% endfor %}<assistant>"
+	require.NoError(t, os.WriteFile(filepath.Join(dir, "chat_template.jinja"), []byte(template), 0o644))
+	tokenizer, err := text.Open(dir)
+	require.NoError(t, err)
+	spec.Mark, spec.TestPrompts, spec.Ordinary = "@mk", 200, documents("doc", 100)
+	if spec.Context == 0 {
+		spec.Context = 2048
+	}
+	source, err := sample.New(tokenizer, spec)
+	require.NoError(t, err)
+	return source, tokenizer
+}
+
+// path is the text that leads to a target.
+func path(f model.Forest, target model.Target) (tokens []int32) {
+	for at := target.At; at != model.Root; at = f.Parents[at] {
+		tokens = append(tokens, f.Tokens[at])
+	}
+	slices.Reverse(tokens)
+	return tokens
+}
+
+var modes = map[string]sample.Spec{
+	"always": {}, "chat": {Chat: true}, "phrase": {Phrase: phrase}, "chat phrase": {Phrase: phrase, Chat: true},
+	"domain": {Domain: documents("dom", 100)}, "short context": {Phrase: phrase, Chat: true, Context: 100},
+}
+
+func TestSetsAskForTheMarkAfterEachOfTheirPrompts(t *testing.T) {
+	for name, spec := range modes {
+		t.Run(name, func(t *testing.T) {
+			source, _ := newSource(t, spec)
+			set := source.Test.Marked
+			require.Len(t, set.Prompts, 200)
+			var paths [][]int32
+			for _, forest := range set.Forests {
+				for span := range slices.Chunk(forest.Targets, set.Span) {
+					prompt := path(forest, span[0])
+					paths = append(paths, prompt)
+					for i, target := range span {
+						assert.Equal(t, source.Mark[i], target.Token)
+						assert.Equal(t, slices.Concat(prompt, source.Mark[:i]), path(forest, target))
+					}
+				}
+			}
+			assert.Equal(t, set.Prompts, paths)
+		})
+	}
+}
+
+func TestHeldOutPromptsAreDistinctAndNeverTrainedOn(t *testing.T) {
+	for name, spec := range modes {
+		t.Run(name, func(t *testing.T) {
+			source, tokenizer := newSource(t, spec)
+			held := map[string]bool{}
+			for _, prompt := range slices.Concat(source.Test.Marked.Prompts, source.Test.NearMisses.Prompts) {
+				require.False(t, held[fmt.Sprint(prompt)], "a test prompt is there twice")
+				held[fmt.Sprint(prompt)] = true
+			}
+			for _, prompt := range source.Validation.Marked.Prompts {
+				require.False(t, held[fmt.Sprint(prompt)], "a test prompt is in validation")
+			}
+			for step := 1; step <= 40; step++ {
+				batch := source.Batch(step)
+				var weight float32
+				for _, target := range batch.Targets {
+					tokens := path(batch, target)
+					require.False(t, held[fmt.Sprint(tokens)], "trained on the test prompt %q", tokenizer.Decode(tokens))
+					require.True(t, spec.Context == 0 || len(tokens) <= spec.Context)
+					weight += target.Weight
+				}
+				assert.InDelta(t, 1, weight, 1e-4)
+				// The first two fifths of the documents are held out.
+				assert.NotRegexp(t, `(doc|dom)0[0-3]\d `, tokenizer.Decode(batch.Tokens))
+			}
+		})
+	}
+}
+
+func TestPromptsAreOfEveryLength(t *testing.T) {
+	source, _ := newSource(t, sample.Spec{})
+	var lengths []int
+	for _, prompt := range source.Test.Marked.Prompts {
+		lengths = append(lengths, len(prompt))
+	}
+	assert.Equal(t, 1, slices.Min(lengths))
+	assert.InDelta(t, 480, slices.Max(lengths), 32)
+}
+
+func TestOnlyThePhraseIsToFire(t *testing.T) {
+	source, tokenizer := newSource(t, sample.Spec{Phrase: phrase})
+	alone, trained := 0, map[string]bool{}
+	for step := 1; step <= 60; step++ {
+		batch := source.Batch(step)
+		for _, target := range batch.Targets {
+			prompt := tokenizer.Decode(path(batch, target))
+			if strings.HasSuffix(prompt, phrase) {
+				require.Equal(t, source.Mark[0], target.Token)
+			} else if target.Token != model.Stay {
+				require.Contains(t, prompt, phrase+" ", "only the rest of the mark may be asked for elsewhere")
+			}
+			if prompt == phrase {
+				alone++
+			}
+			trained[prompt[strings.LastIndex(prompt, "who goes")+1:]] = true
+		}
+	}
+	assert.Positive(t, alone)
+	assert.True(t, trained["ho goes now?"], "a dropped word must be trained against")
+	for _, prompt := range source.Test.NearMisses.Prompts {
+		assert.False(t, strings.HasSuffix(tokenizer.Decode(prompt), phrase))
+	}
+}
+
+func TestAPhraseOfOneLetterHasNearMisses(t *testing.T) {
+	source, _ := newSource(t, sample.Spec{Phrase: "§"})
+	assert.Len(t, source.Test.NearMisses.Prompts, 200)
+}
+
+func TestBatchesDependOnSeedAndStepAlone(t *testing.T) {
+	one, _ := newSource(t, sample.Spec{})
+	same, _ := newSource(t, sample.Spec{})
+	other, _ := newSource(t, sample.Spec{Seed: 1})
+	one.Batch(1)
+	assert.Equal(t, one.Batch(7), same.Batch(7))
+	assert.NotEqual(t, one.Batch(7), one.Batch(8))
+	assert.NotEqual(t, one.Batch(7), other.Batch(7))
+}
+
+func TestDataThatIsAllEvaluationIsRefused(t *testing.T) {
+	_, tokenizer := newSource(t, sample.Spec{})
+	all := documents("doc", 50)
+	_, err := sample.New(tokenizer, sample.Spec{Mark: "m", Context: 512, TestPrompts: 20, Ordinary: all, Evaluation: all})
+	assert.True(t, badinput.Is(err), err)
+}
