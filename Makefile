@@ -12,6 +12,7 @@ SHELL := bash
 # Tools that the tasks install for themselves.
 CACHE ?= $(CURDIR)/.cache
 export PATH := $(CACHE)/bin:$(PATH)
+VENV := $(CACHE)/venv
 
 include $(sort $(wildcard hack/make/*.mk))
 
