@@ -13,24 +13,24 @@ WORKDIR /src
 COPY . .
 
 FROM source AS build-operator
-ARG GOPROXY
+ARG GOPROXY=""
 RUN --mount=type=cache,target=/go/pkg/mod --mount=type=cache,target=/root/.cache/go-build \
     go build -ldflags='-s -w' -o /out/ ./cmd/quantmark-operator
 
 FROM source AS build-trainer-cpu
-ARG GOPROXY
+ARG GOPROXY=""
 RUN --mount=type=cache,target=/go/pkg/mod --mount=type=cache,target=/root/.cache/go-build \
     go build -ldflags='-s -w' -o /out/ ./cmd/quantmark
 
 FROM source AS build-trainer-cuda
-ARG GOPROXY
+ARG GOPROXY=""
 RUN --mount=type=cache,target=/go/pkg/mod --mount=type=cache,target=/root/.cache/go-build \
     CGO_ENABLED=1 go build -tags xla -ldflags='-s -w' -o /out/ ./cmd/quantmark
 
 # XLA's CUDA plugin and NVIDIA's libraries, out of the wheels that JAX uses. No Python reaches the final image.
 # The plugin and GoMLX both look for the libraries in ../nvidia, seen from the plugin. cuDNN also needs zlib.
 FROM ${PYTHON_IMAGE} AS cuda
-ARG PIP_INDEX_URL
+ARG PIP_INDEX_URL=""
 COPY config/image/cuda-wheels.txt /
 RUN python3 -m pip install --no-cache-dir --no-compile --no-deps --only-binary=:all: --require-hashes \
         --requirement /cuda-wheels.txt --target /cuda \

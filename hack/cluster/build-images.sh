@@ -15,7 +15,7 @@ buildah commit --quiet --rm "$builder" localhost/stand-in/golang >/dev/null
 
 for target; do
   image=localhost/quantmark-$target:e2e
-  buildah build --isolation chroot --pull-never --target "$target" --tag "$image" \
+  buildah build --quiet --isolation chroot --pull-never --target "$target" --tag "$image" \
     --build-arg GO_IMAGE=localhost/stand-in/golang --build-arg STATIC_IMAGE=localhost/stand-in/static \
     --volume /usr:/usr:ro --volume "$gomodcache:$gomodcache:ro" --volume "$goroot:$goroot:ro" \
     --volume "$gocache:/gocache" "$REPOSITORY"

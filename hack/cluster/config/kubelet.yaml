@@ -10,6 +10,9 @@ failCgroupV1: false
 failSwapOn: false
 makeIPTablesUtilChains: false
 
+# There is no DNS. Without an address, every pod would get a warning that says so.
+clusterDNS: [127.0.0.1]
+
 # The defaults for these two take CAP_SYS_RESOURCE.
 oomScoreAdj: 0
 maxOpenFiles: 20000
