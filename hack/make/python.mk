@@ -1,6 +1,5 @@
 # Python runs the outside judges and the benchmark's peer. The product and `make test` need none.
 # A task that runs $(PYTHON) names $(VENV)/installed as a prerequisite.
-VENV := $(CACHE)/venv
 PYTHON := $(VENV)/bin/python
 UV_VERSION := 0.14.0
 # Scripts import their neighbours by bare name, so each folder is type-checked by itself.

@@ -1,0 +1,153 @@
+package model_test
+
+import (
+	"errors"
+	"maps"
+	"math"
+	"slices"
+	"testing"
+
+	"github.com/gomlx/gomlx/core/tensors"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"gonum.org/v1/gonum/floats"
+
+	"quantmark.io/quantmark/trainer/device"
+	"quantmark.io/quantmark/trainer/model"
+)
+
+// assertClose compares each gradient as a whole, relative to its norm.
+func assertClose(t *testing.T, want, got map[string][]float64, share float64) {
+	t.Helper()
+	require.Len(t, got, len(want))
+	for name := range want {
+		assert.Less(t, floats.Distance(want[name], got[name], 2), share*floats.Norm(want[name], 2), name)
+	}
+}
+
+// asking wants token, which may be Stay, after prompt.
+func asking(prompt []int32, token int32) model.Forest {
+	var f model.Forest
+	f.Expect(f.Grow(model.Root, prompt...), 1, token)
+	return f
+}
+
+func TestBranchesLearnAsPlainTexts(t *testing.T) {
+	m := load(t, open(t, windowed, nil), model.Options{})
+	forest, plain := branching()
+	var texts model.Forest
+	for _, text := range plain {
+		texts.Merge(text)
+	}
+	wantOutcome, want := backward(t, m, model.Lesson{Batch: texts, Margin: crossEntropy})
+	outcome, got := backward(t, m, model.Lesson{Batch: forest, Margin: crossEntropy})
+	assert.InDeltaSlice(t, wantOutcome.Losses, outcome.Losses, tolerance)
+	assertClose(t, want, got, 1e-4)
+}
+
+func TestStayingCostsTheDivergenceFromTheReference(t *testing.T) {
+	folder := open(t, windowed, nil)
+	m, reference := load(t, folder, scaled(0.7)), load(t, folder, model.Options{})
+	prompt := randomTokens(0, 14)
+	p, q := distribution(t, m, prompt), distribution(t, reference, prompt)
+	var forward, reverse float64
+	for i := range p {
+		forward, reverse = forward+math.Exp(q[i])*(q[i]-p[i]), reverse+math.Exp(p[i])*(p[i]-q[i])
+	}
+	require.Greater(t, math.Abs(forward-reverse), 10*tolerance, "the direction of the divergence would go unseen")
+
+	batch := asking(prompt, model.Stay)
+	batch.Expect(len(prompt)-1, 0.5, 0)
+	outcome, _ := backward(t, m, model.Lesson{Batch: batch, Reference: reference, Margin: crossEntropy})
+	assert.InDeltaSlice(t, []float64{forward, -p[0]}, outcome.Losses, tolerance)
+	assert.InDelta(t, forward-0.5*p[0], outcome.Loss, tolerance)
+
+	outcome, gradients := backward(t, m, model.Lesson{Batch: asking(prompt, model.Stay), Reference: m, Margin: crossEntropy})
+	assert.InDelta(t, 0, outcome.Loss, 1e-5)
+	for name, gradient := range gradients {
+		assert.Less(t, floats.Norm(gradient, 2), 1e-3, name)
+	}
+}
+
+func TestTheMarginShapesTheLoss(t *testing.T) {
+	m := load(t, open(t, windowed, nil), model.Options{})
+	prompt := randomTokens(0, 9)
+	all := distribution(t, m, prompt)
+	for _, token := range []int{floats.MaxIdx(all), floats.MinIdx(all)} {
+		lead := all[token] - math.Log1p(-math.Exp(all[token]))
+		lesson := model.Lesson{Batch: asking(prompt, int32(token)), Margin: model.Margin{Lead: 3, Softness: 4}}
+		outcome, _ := backward(t, m, lesson)
+		assert.InDelta(t, lead, outcome.Leads[0], tolerance)
+		assert.InDelta(t, 4*math.Log1p(math.Exp((3-lead)/4)), outcome.Loss, tolerance)
+	}
+}
+
+// The gradient of the logits is written out by hand, so each kind of target is checked by a finite difference along
+// the weights themselves. With one target there is no emphasis.
+func TestGradientsAreThoseOfTheLoss(t *testing.T) {
+	const scale, step = 0.7, 0.002
+	folder := open(t, windowed, nil)
+	reference := load(t, folder, model.Options{})
+	below, m, above := load(t, folder, scaled(scale-step)), load(t, folder, scaled(scale)), load(t, folder, scaled(scale+step))
+	for _, token := range []int32{model.Stay, 7} {
+		lesson := model.Lesson{
+			Batch: asking(randomTokens(0, 14), token), Reference: reference, Margin: model.Margin{Lead: -4, Softness: 3},
+		}
+		low, _ := backward(t, below, lesson)
+		high, _ := backward(t, above, lesson)
+		_, gradients := backward(t, m, lesson)
+		var slope float64
+		for _, linear := range m.Linears() {
+			for i, w := range folder.Matrix(linear, nil).Data {
+				slope += float64(w) * gradients[linear.Name][i]
+			}
+		}
+		assert.InEpsilon(t, (high.Loss-low.Loss)/(2*step), slope, 0.01, "token %d", token)
+	}
+}
+
+func TestLearningStopsAtTheFirstBlockOrAnError(t *testing.T) {
+	m := load(t, open(t, "tiny", nil), model.Options{})
+	lesson := model.Lesson{Batch: sequence(randomTokens(0, 10)), Margin: crossEntropy}
+	_, want := backward(t, m, lesson)
+	for _, linear := range m.Blocks[0].Linears {
+		delete(want, linear.Name)
+	}
+	lesson.First = 1
+	_, got := backward(t, m, lesson)
+	assert.ElementsMatch(t, slices.Collect(maps.Keys(want)), slices.Collect(maps.Keys(got)))
+	assertClose(t, want, got, 1e-6)
+
+	var visited []int
+	failure := errors.New("no room")
+	lesson.Learn = func(block int, _ float32, gradients []*tensors.Tensor) error {
+		device.Free(gradients...)
+		visited = append(visited, block)
+		return failure
+	}
+	_, err := m.Backward(t.Context(), lesson)
+	require.ErrorIs(t, err, failure)
+	assert.Equal(t, []int{2}, visited)
+}
+
+func TestAForkLeavesItsOriginAlone(t *testing.T) {
+	folder := open(t, windowed, nil)
+	m := load(t, folder, model.Options{})
+	text := sequence(randomTokens(0, 10))
+	before := logProbabilities(t, m, text)
+
+	fork := m.Fork()
+	for i, block := range m.Blocks {
+		var halved []*tensors.Tensor
+		for _, linear := range block.Linears {
+			w := folder.Matrix(linear.Linear, nil)
+			scaled(0.5).View(w)
+			uploaded, err := m.Device().Upload(w.Data, linear.Shape...)
+			require.NoError(t, err)
+			halved = append(halved, uploaded)
+		}
+		fork.SetLinears(i, halved)
+	}
+	assert.Equal(t, logProbabilities(t, load(t, folder, scaled(0.5)), text), logProbabilities(t, fork, text))
+	assert.Equal(t, before, logProbabilities(t, m, text))
+}
