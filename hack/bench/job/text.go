@@ -46,7 +46,8 @@ func writeText(ctx context.Context, modelDir, path string) error {
 	for i := range prompts {
 		prompts[i] = tokenizer.Start()
 	}
-	texts, err := writer.Generate(ctx, prompts, model.Generation{Tokens: writtenTokens, Random: rand.New(rand.NewPCG(0, 0))})
+	sampling := model.Generation{Tokens: writtenTokens, Random: rand.New(rand.NewPCG(0, 0))}
+	texts, err := writer.Generate(ctx, prompts, sampling)
 	if err != nil {
 		return err
 	}
