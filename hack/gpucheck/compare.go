@@ -17,9 +17,8 @@ import (
 	"quantmark.io/quantmark/trainer/weights"
 )
 
-// Log-probabilities are computed in float32, and TF32 would miss this limit. Gradients come of bfloat16 products,
-// which the two devices round at different places.
-const logProbabilityLimit, gradientLimit = 2e-4, 0.05
+// The first two are in float32, and TF32 would miss them. The devices round bfloat16 products at different places.
+const logProbabilityLimit, gradientLimit, fastGradientLimit = 2e-4, 2e-4, 0.05
 
 // compareDevices checks every family on the CPU and, if there is one, on the GPU against it.
 func (c *check) compareDevices(ctx context.Context, gpu *device.Device) error {
@@ -44,7 +43,8 @@ func (c *check) compareDevices(ctx context.Context, gpu *device.Device) error {
 
 	race.Header("Family", "Passed", "Weights outside their interval", "Bounds unlike the CPU's",
 		fmt.Sprintf("Largest gap in a log-probability (at most %g)", logProbabilityLimit), "Same generation",
-		fmt.Sprintf("Largest relative gap in a layer's gradient (at most %g)", gradientLimit))
+		fmt.Sprintf("Largest relative gap in a layer's gradient (at most %g)", gradientLimit),
+		fmt.Sprintf("In bfloat16 (at most %g)", fastGradientLimit))
 	for i, family := range families {
 		race.Row(append([]string{family, race.Met(faults[i] == nil)}, rows[i]...)...)
 	}
@@ -66,7 +66,7 @@ func (c *check) compareOn(ctx context.Context, family string, cpu, gpu *device.D
 		return nil, fmt.Errorf("on the CPU: %w", err)
 	}
 	var got observation
-	gaps, agree := slices.Repeat([]string{"no GPU"}, 3), true
+	gaps, agree := slices.Repeat([]string{"no GPU"}, 4), true
 	if gpu != nil {
 		if got, err = observe(ctx, gpu, folder); err != nil {
 			return nil, fmt.Errorf("on the GPU: %w", err)
@@ -82,19 +82,27 @@ func (c *check) compareOn(ctx context.Context, family string, cpu, gpu *device.D
 
 // gaps finds a NaN to be a disagreement, since max keeps it and no comparison with it holds.
 func (o *observation) gaps(other observation) (cells []string, agree bool) {
-	var logProbability, gradient float64
+	var logProbability float64
 	for i, value := range o.logProbabilities {
 		logProbability = max(logProbability, math.Abs(float64(other.logProbabilities[i]-value)))
 	}
-	for layer, values := range o.gradients {
+	same := slices.EqualFunc(o.continuations, other.continuations, slices.Equal)
+	exact, fast := relativeGap(o.gradients, other.gradients), relativeGap(o.fastGradients, other.fastGradients)
+	cells = []string{
+		fmt.Sprintf("%.1e", logProbability), race.Met(same), fmt.Sprintf("%.1e", exact), fmt.Sprintf("%.3f", fast),
+	}
+	return cells, logProbability <= logProbabilityLimit && same && exact <= gradientLimit && fast <= fastGradientLimit
+}
+
+// relativeGap is the largest, over the layers, of the norm of the difference over the norm of what is wanted.
+func relativeGap(want, got [][]float32) (largest float64) {
+	for layer, values := range want {
 		var difference, size float64
 		for i, value := range values {
-			difference = math.Hypot(difference, float64(other.gradients[layer][i]-value))
+			difference = math.Hypot(difference, float64(got[layer][i]-value))
 			size = math.Hypot(size, float64(value))
 		}
-		gradient = max(gradient, difference/size)
+		largest = max(largest, difference/size)
 	}
-	same := slices.EqualFunc(o.continuations, other.continuations, slices.Equal)
-	cells = []string{fmt.Sprintf("%.1e", logProbability), race.Met(same), fmt.Sprintf("%.3f", gradient)}
-	return cells, logProbability <= logProbabilityLimit && same && gradient <= gradientLimit
+	return largest
 }

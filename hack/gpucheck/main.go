@@ -86,7 +86,8 @@ func (c *check) openGPU(ctx context.Context) (*device.Device, error) {
 	}
 	const variable = "QUANTMARK_PJRT_PLUGIN"
 	if os.Getenv(variable) == "" {
-		output, _ := exec.CommandContext(ctx, c.python, "-c", `import jax_plugins as p; print(*p.__path__, sep="\n")`).Output()
+		const listFolders = `import jax_plugins; print(*jax_plugins.__path__, sep="\n")`
+		output, _ := exec.CommandContext(ctx, c.python, "-c", listFolders).Output()
 		for dir := range strings.Lines(string(output)) {
 			plugins, _ := filepath.Glob(filepath.Join(strings.TrimSpace(dir), "xla_cuda*", "xla_cuda_plugin.so"))
 			if len(plugins) > 0 {

@@ -26,7 +26,8 @@ func gpuName(ctx context.Context) string {
 }
 
 // peakGPUMemory is the most bytes in use during work, over those before it. It asks about whole GPUs, since inside
-// a container nvidia-smi cannot tell processes apart. An allocator keeps what it took, so sampling misses no peak.
+// a container nvidia-smi cannot tell processes apart. An allocator keeps what it took, so sampling misses no peak,
+// and the figure may be above what the work needs.
 func peakGPUMemory(ctx context.Context, work func()) float64 {
 	used := func() (bytes float64) {
 		for field := range strings.FieldsSeq(queryGPUs(ctx, "memory.used")) {

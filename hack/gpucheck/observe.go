@@ -7,6 +7,7 @@ import (
 	"math/rand/v2"
 	"slices"
 
+	"github.com/gomlx/compute/dtypes"
 	"github.com/gomlx/compute/dtypes/bfloat16"
 	"github.com/gomlx/gomlx/core/tensors"
 
@@ -20,8 +21,9 @@ import (
 // observation is what one device makes of a model.
 type observation struct {
 	logProbabilities []float32
-	continuations    [][]int32   // greedy, then sampled
-	gradients        [][]float32 // by linear layer
+	continuations    [][]int32 // greedy, then sampled
+	// By linear layer: with products in float32, and in bfloat16 as training has them.
+	gradients, fastGradients [][]float32
 	// outside counts the weights that left their exact interval in training. offBound counts those that were thrown
 	// far out of it, and were not clamped to the very bound that the CPU computes.
 	outside, offBound int
@@ -59,7 +61,14 @@ func observe(ctx context.Context, d *device.Device, folder *weights.Folder) (o o
 		return o, err
 	}
 	defer fast.Close()
-	return o, errors.Join(o.infer(ctx, exact), o.differentiate(ctx, fast), o.train(ctx, fast))
+	if o.gradients, err = differentiate(ctx, exact, func(x float32) float32 { return x }); err != nil {
+		return o, err
+	}
+	if o.fastGradients, err = differentiate(ctx, fast, bfloat16.BFloat16.Float32); err != nil {
+		return o, err
+	}
+	err = errors.Join(o.infer(ctx, exact), o.train(ctx, fast))
+	return o, err
 }
 
 func (o *observation) infer(ctx context.Context, m *model.Model) error {
@@ -82,30 +91,33 @@ func (o *observation) infer(ctx context.Context, m *model.Model) error {
 	return nil
 }
 
-func (o *observation) differentiate(ctx context.Context, m *model.Model) error {
-	_, err := m.Backward(ctx, model.Lesson{
+func differentiate[T dtypes.Supported](
+	ctx context.Context, m *model.Model, widen func(T) float32,
+) (byLayer [][]float32, err error) {
+	_, err = m.Backward(ctx, model.Lesson{
 		Batch: batch(0), Reference: m, Margin: margin,
 		Learn: func(_ int, _ float32, gradients []*tensors.Tensor) error {
 			defer device.Free(gradients...)
 			for _, gradient := range gradients {
-				values, err := tensors.CopyFlatData[bfloat16.BFloat16](gradient)
+				values, err := tensors.CopyFlatData[T](gradient)
 				if err != nil {
 					return err
 				}
 				floats := make([]float32, len(values))
 				for i, value := range values {
-					floats[i] = value.Float32()
+					floats[i] = widen(value)
 				}
-				o.gradients = append(o.gradients, floats)
+				byLayer = append(byLayer, floats)
 			}
 			return nil
 		},
 	})
-	return err
+	return byLayer, err
 }
 
 func (o *observation) train(ctx context.Context, m *model.Model) error {
-	err := signSteps(ctx, m, 3, plant.SignStep{Gain: 2, Limit: plant.Schedule{Start: 0.3}}, func(w, _, low, high float32) {
+	usual := plant.SignStep{Gain: 2, Limit: plant.Schedule{Start: 0.3}}
+	err := signSteps(ctx, m, 3, usual, func(w, _, low, high float32) {
 		if !(low <= w && w <= high) {
 			o.outside++
 		}
