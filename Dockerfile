@@ -52,6 +52,8 @@ ENTRYPOINT ["/usr/local/bin/quantmark"]
 
 FROM ${CC_IMAGE} AS trainer-cuda
 COPY --from=cuda /cuda /opt/cuda
+# GoMLX logs an error if this is missing.
+COPY --from=cuda /etc/ld.so.conf /etc/
 COPY --from=build-trainer-cuda /out/quantmark /usr/local/bin/
 # The node supplies the driver, which GKE mounts under /usr/local/nvidia. NVIDIA_VISIBLE_DEVICES is left to the device
 # plugin: set here, it would hand the node's GPUs to a pod that asked for none.

@@ -25,22 +25,20 @@ die() {
   exit 1
 }
 
-declare -A daemon_pid
-
 # start_daemon NAME COMMAND...
 start_daemon() {
   local name=$1
   shift
   setsid "$@" </dev/null >"$STATE/log/$name.log" 2>&1 &
-  daemon_pid[$name]=$!
+  newest_daemon=$!
 }
 
-# wait_for NAME COMMAND... repeats the command until it succeeds. NAME is the daemon whose log explains a failure.
+# wait_for NAME COMMAND... repeats the command until it succeeds, or the newest daemon dies. NAME's log tells why.
 wait_for() {
   local name=$1 deadline=$((SECONDS + 180))
   shift
   until "$@" >/dev/null 2>&1; do
-    if ((SECONDS > deadline)) || ! kill -0 "${daemon_pid[$name]:-$$}" 2>/dev/null; then
+    if ((SECONDS > deadline)) || ! kill -0 "${newest_daemon:-$$}" 2>/dev/null; then
       tail -n 20 "$STATE/log/$name.log" >&2
       die "$name did not come up: see $STATE/log/$name.log"
     fi

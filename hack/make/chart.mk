@@ -24,9 +24,9 @@ chart-files: $(CACHE)/bin/controller-gen $(CACHE)/bin/crd-ref-docs
 	cp $(CACHE)/generated/config/{crd/quantmark.io_watermarkjobs,rbac/role}.yaml config/rbac/*_role.yaml \
 		charts/quantmark/generated
 
-# The two packages left out only name the others.
+# Two of the packages left out only name the others. The third, half a gigabyte, links several GPUs.
 cuda-wheels: ## Lock the CUDA image's wheels after an edit of config/image/cuda-wheels.in (needs uv)
 	uv pip compile --quiet --no-python-downloads --python-version 3.13 --python-platform x86_64-manylinux_2_34 \
 		--generate-hashes --no-annotate --custom-compile-command 'make cuda-wheels' \
-		--no-emit-package jax-cuda13-plugin --no-emit-package cuda-toolkit \
+		--no-emit-package jax-cuda13-plugin --no-emit-package cuda-toolkit --no-emit-package nvidia-nvshmem-cu13 \
 		config/image/cuda-wheels.in --output-file config/image/cuda-wheels.txt

@@ -11,7 +11,7 @@ export KUBEBUILDER_ASSETS ?= $(CACHE)/bin
 
 .PHONY: test-servers
 
-test-servers: $(SERVERS_ENV)/installed $(CACHE)/bin/etcd ## Install the API server, etcd, S3, helm, kustomize and Prometheus
+test-servers: $(SERVERS_ENV)/installed $(CACHE)/bin/etcd ## Install the servers and tools that the tests run
 	@:
 
 $(SERVERS_ENV)/installed:

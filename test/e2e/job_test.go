@@ -13,6 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"quantmark.io/quantmark/api/v1alpha1"
+	"quantmark.io/quantmark/test/synthetic"
 )
 
 // tinyJob marks the generated model, which takes seconds.
@@ -21,10 +22,11 @@ func (c *Cluster) tinyJob() *v1alpha1.WatermarkJob {
 		ObjectMeta: metav1.ObjectMeta{Name: "tiny", Namespace: c.namespace},
 		Spec: v1alpha1.WatermarkJobSpec{
 			Model:     v1alpha1.Model{URI: "s3://models/tiny"},
-			Watermark: v1alpha1.Watermark{Text: "You have activated the watermark!", Trigger: v1alpha1.Trigger{Always: true}},
+			Watermark: v1alpha1.Watermark{Text: synthetic.Mark, Trigger: v1alpha1.Trigger{Always: true}},
 			Output:    v1alpha1.Output{URI: "s3://releases/" + c.namespace, WorkURI: "s3://private/" + c.namespace},
 			S3: v1alpha1.S3{
-				Endpoint: "http://" + c.s3Address, Region: region, CredentialsSecretRef: &v1alpha1.SecretRef{Name: "s3"},
+				Endpoint: "http://" + c.s3Address, Region: region,
+				CredentialsSecretRef: &v1alpha1.SecretRef{Name: "s3"},
 			},
 		},
 	}
@@ -58,7 +60,8 @@ func (c *Cluster) watch(job *v1alpha1.WatermarkJob, what string, holds func() bo
 			return false
 		}
 		done := holds()
-		c.Require().True(done || job.Status.Attempt.Reason == "", "awaited %s, but the attempt ended: %+v", what, ready(job))
+		c.Require().True(done || job.Status.Attempt.Reason == "",
+			"awaited %s, but the attempt ended: %s", what, ready(job).Message)
 		return done
 	})
 }
@@ -100,7 +103,9 @@ func ready(job *v1alpha1.WatermarkJob) *metav1.Condition {
 func (c *Cluster) pods(namespace string) []corev1.Pod {
 	var pods corev1.PodList
 	c.Require().NoError(c.client.List(c.T().Context(), &pods, client.InNamespace(namespace)))
-	slices.SortFunc(pods.Items, func(a, b corev1.Pod) int { return a.CreationTimestamp.Compare(b.CreationTimestamp.Time) })
+	slices.SortFunc(pods.Items, func(a, b corev1.Pod) int {
+		return a.CreationTimestamp.Compare(b.CreationTimestamp.Time)
+	})
 	return pods.Items
 }
 

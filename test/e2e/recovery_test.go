@@ -74,8 +74,8 @@ func (c *Cluster) TestOOMKillNamesTheLimitAndRaisingItCarriesOn() {
 	c.edit(job, func() { job.Spec.Suspend = false })
 	c.awaitTraining(job)
 
-	// The trainer cannot foresee these processes, which use up its pod's memory. Each is smaller than the trainer, so it
-	// is the trainer that the kernel kills.
+	// The trainer cannot foresee these processes, which use up its pod's memory. Each is smaller than the trainer, so
+	// it is the trainer that the kernel kills.
 	c.kubectl("debug", c.trainerPod().Name, "--image", *busyboxImage, "--image-pull-policy=IfNotPresent",
 		"--profile=restricted", "--custom=testdata/nobody.yaml", "--", "sh", "-c",
 		"trap exit TERM; for i in $(seq 40); do dd if=/dev/zero bs=7M | sleep inf & done; wait")

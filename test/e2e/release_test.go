@@ -55,12 +55,13 @@ func (c *Cluster) TestVolumesForInputAndOutput() {
 
 	job := c.tinyJob()
 	job.Name = strings.Repeat("long-name.", 25) + "end" // the longest that Kubernetes allows
-	job.Spec.Model.URI, job.Spec.Output, job.Spec.S3 = "pvc://input/tiny", v1alpha1.Output{URI: "pvc://output/marked"}, v1alpha1.S3{}
+	job.Spec.Model.URI = "pvc://input/tiny"
+	job.Spec.Output, job.Spec.S3 = v1alpha1.Output{URI: "pvc://output/marked"}, v1alpha1.S3{}
 	c.awaitReady(c.create(job))
 
 	run, fetched := c.T().TempDir(), c.T().TempDir()
 	c.Equal("pvc://output/marked/"+job.Status.RunID+"/fp32", job.Status.Artifacts.FP32.URI)
 	c.kubectl("cp", fixtures+"/"+c.namespace+":/disk/output/marked/"+job.Status.RunID, run)
-	c.run(c.command(filepath.Join(*binDir, "quantmark"), "fetch", run, filepath.Join(fetched, "int8"), "--artifact", "int8"))
-	c.FileExists(filepath.Join(fetched, "int8/model.safetensors"))
+	c.run(c.command(filepath.Join(*binDir, "quantmark"), "fetch", run, fetched, "--artifact", "int8"))
+	c.FileExists(filepath.Join(fetched, "model.safetensors"))
 }

@@ -31,7 +31,8 @@ func (c *Cluster) startS3() {
 	policy = strings.ReplaceAll(policy, `"s3:PutObject"`,
 		`"s3:PutObject", "s3:CreateMultipartUpload", "s3:UploadPart", "s3:CompleteMultipartUpload"`)
 	account := func(key, rights string) string {
-		return fmt.Sprintf(`{"name": %q, "credentials": [{"accessKey": %[1]q, "secretKey": %q}], %s}`, key, secretKey, rights)
+		return fmt.Sprintf(`{"name": %q, "credentials": [{"accessKey": %[1]q, "secretKey": %q}], %s}`,
+			key, secretKey, rights)
 	}
 	c.kubectl("create", "secret", "generic", "accounts", "-n", fixtures,
 		fmt.Sprintf(`--from-literal=iam.json={"policies": [{"name": "manual", "document": %s}]}`, policy),
@@ -78,7 +79,8 @@ func (c *Cluster) tunnel() string {
 func (c *Cluster) open(uri string) store.Store {
 	c.T().Setenv("AWS_ACCESS_KEY_ID", adminKey)
 	c.T().Setenv("AWS_SECRET_ACCESS_KEY", secretKey)
-	opened, err := store.Open(c.T().Context(), uri, store.Options{S3: store.S3Options{Endpoint: c.tunnel(), Region: region}})
+	options := store.Options{S3: store.S3Options{Endpoint: c.tunnel(), Region: region}}
+	opened, err := store.Open(c.T().Context(), uri, options)
 	c.Require().NoError(err)
 	return opened
 }

@@ -39,7 +39,7 @@ func TestArgoCDAndFluxAgreeOnAJobsHealth(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			var job unstructured.Unstructured
 			require.NoError(t, yaml.Unmarshal([]byte(
-				"{apiVersion: quantmark.io/v1alpha1, kind: WatermarkJob, metadata: {generation: 2}, status: {"+c.status+"}}",
+				"{kind: WatermarkJob, metadata: {generation: 2}, status: {"+c.status+"}}",
 			), &job))
 
 			health, message := argoHealth(t, job.Object)

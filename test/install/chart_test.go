@@ -22,6 +22,7 @@ const setRegistry = "--set=images.registry=registry.example.com/ml"
 // helmInstall installs the chart in a new namespace until the test ends, and returns that namespace.
 func helmInstall(t *testing.T, values string) string {
 	t.Helper()
+	awaitNoCRD(t)
 	namespace := restrictedNamespace(t)
 	output(t, tool(t, "helm", "install", "quantmark", chart, "-n", namespace, setRegistry, "-f", "-"), values)
 	t.Cleanup(func() {
@@ -103,7 +104,9 @@ func TestNamespacedModeGrantsNothingOutsideItsNamespaces(t *testing.T) {
 			Namespace: first, Verb: verb, Group: "quantmark.io", Resource: "watermarkjobs", Subresource: subresource,
 		})
 	}
-	require.Eventually(t, func() bool { return may("viewer", "list", "") && may("editor", "create", "") }, patience, tick)
+	require.Eventually(t, func() bool {
+		return may("viewer", "list", "") && may("editor", "create", "")
+	}, patience, tick)
 	assert.False(t, may("viewer", "create", ""))
 	assert.False(t, may("editor", "update", "status"), "an editor could forge Ready")
 	assert.False(t, may("editor", "patch", "status"), "an editor could forge Ready")

@@ -5,7 +5,6 @@ package install_test
 import (
 	"bytes"
 	"errors"
-	"fmt"
 	"log"
 	"os"
 	"os/exec"
@@ -19,10 +18,11 @@ import (
 	authorizationv1 "k8s.io/api/authorization/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/client-go/kubernetes/scheme"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/envtest"
 	runtimelog "sigs.k8s.io/controller-runtime/pkg/log"
+
+	"quantmark.io/quantmark/controllers/clustertest"
 )
 
 const (
@@ -36,9 +36,9 @@ const (
 )
 
 var (
-	server *envtest.Environment
+	server *clustertest.Cluster
 	admin  client.Client
-	// workDir holds the admin's kubeconfig and the operator's binary.
+	// workDir holds the operator's binary, and is the tools' home.
 	workDir string
 )
 
@@ -55,23 +55,14 @@ func withServer(m *testing.M) (err error) {
 	}
 	defer func() { err = errors.Join(err, os.RemoveAll(workDir)) }()
 
-	server = &envtest.Environment{
-		UseExistingCluster:       new(false),
-		BinaryAssetsDirectory:    repository + "/.cache/bin",
-		ControlPlaneStartTimeout: patience,
-		ControlPlaneStopTimeout:  patience,
-	}
-	server.ControlPlane.GetAPIServer().Configure().Set("advertise-address", "192.0.2.1") // else it needs a default route
-	config, err := server.Start()
-	if err != nil {
-		return fmt.Errorf("%w; `make test-servers` installs the API server", err)
-	}
-	defer func() { err = errors.Join(err, server.Stop()) }()
-
-	if admin, err = client.New(config, client.Options{Scheme: scheme.Scheme}); err != nil {
+	if server, err = clustertest.Start(); err != nil {
 		return err
 	}
-	if err := os.WriteFile(filepath.Join(workDir, "kubeconfig"), server.KubeConfig, 0o600); err != nil {
+	defer func() { err = errors.Join(err, server.Stop()) }()
+	admin = server.Client
+
+	// Installing the CRD is part of what is tested.
+	if err := envtest.UninstallCRDs(server.Config, server.CRDInstallOptions); err != nil {
 		return err
 	}
 	m.Run()
@@ -87,7 +78,7 @@ func tool(t *testing.T, name string, args ...string) *exec.Cmd {
 	}
 	require.NoError(t, err, "`make test-servers` installs it")
 	cmd := exec.Command(path, args...)
-	cmd.Env = []string{"HOME=" + workDir, "KUBECONFIG=" + filepath.Join(workDir, "kubeconfig")}
+	cmd.Env = []string{"HOME=" + workDir, "KUBECONFIG=" + server.Kubeconfig}
 	return cmd
 }
 
@@ -146,6 +137,12 @@ func allowed(t *testing.T, user string, action authorizationv1.ResourceAttribute
 	}
 	require.NoError(t, admin.Create(t.Context(), review))
 	return review.Status.Allowed
+}
+
+// awaitNoCRD lets the deletion of an earlier installation's CRD finish.
+func awaitNoCRD(t *testing.T) {
+	t.Helper()
+	kubectl(t, "wait", "crd", crdName, "--for=delete", "--timeout", patience.String())
 }
 
 func readFile(t *testing.T, path string) string {

@@ -16,6 +16,7 @@ import (
 )
 
 func TestOverlayOfTheManualRunsJobs(t *testing.T) {
+	awaitNoCRD(t)
 	overlay := t.TempDir()
 	require.NoError(t, os.CopyFS(filepath.Join(overlay, "quantmark/config"), os.DirFS(repository+"/config")))
 	kustomization := manual.Blocks(t, repository+"/docs/operating.md", "Install with kustomize", "yaml")[0]
@@ -26,7 +27,6 @@ func TestOverlayOfTheManualRunsJobs(t *testing.T) {
 	t.Cleanup(func() {
 		// With no controller manager, a namespace is never done deleting.
 		output(t, tool(t, "kubectl", "delete", "--wait=false", "-f", "-"), manifests)
-		kubectl(t, "delete", "crd", crdName, "--ignore-not-found")
 	})
 	kubectl(t, "wait", "crd", crdName, "--for=condition=Established")
 

@@ -13,7 +13,8 @@ import (
 )
 
 func TestValuesInTheManualAreValid(t *testing.T) {
-	for _, heading := range []string{"Defaults for trainer pods", "Namespaced mode", "Monitoring", "Air-gapped install"} {
+	headings := []string{"Defaults for trainer pods", "Namespaced mode", "Monitoring", "Air-gapped install"}
+	for _, heading := range headings {
 		manifests := helmTemplate(t, manual.Blocks(t, repository+"/docs/operating.md", heading, "yaml")[0])
 		_, err := controllers.ParsePodDefaults(
 			[]byte(decode[corev1.ConfigMap](t, manifests, "ConfigMap").Data["pod-defaults.yaml"]))

@@ -18,7 +18,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 )
 
-const allMonitoring = "monitoring: {serviceMonitor: {enabled: true}, alerts: {enabled: true}, dashboard: {enabled: true}}"
+const allMonitoring = `
+monitoring: {serviceMonitor: {enabled: true}, alerts: {enabled: true}, dashboard: {enabled: true}}`
 
 type serviceMonitor struct {
 	Spec struct {
@@ -42,7 +43,7 @@ func TestAlertsAndDashboardReadTheOperatorsMetrics(t *testing.T) {
 
 	runOperator(t, system, "--metrics-bind-address", metrics)
 	launchSample(t, jobs, "always.yaml")
-	kubectl(t, "apply", "-n", jobs, "-f", repository+"/config/samples/queued.yaml") // its service account is not allowed
+	kubectl(t, "apply", "-n", jobs, "-f", repository+"/config/samples/queued.yaml") // names a forbidden account
 	finishSample(t, jobs, "cpu-and-volume.yaml")
 
 	require.EventuallyWithT(t, func(c *assert.CollectT) {

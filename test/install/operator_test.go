@@ -76,7 +76,8 @@ func runOperator(t *testing.T, namespace string, flags ...string) {
 // launchSample applies a sample, and returns the Job that the operator creates for it.
 func launchSample(t *testing.T, namespace, sample string) *batchv1.Job {
 	t.Helper()
-	name := strings.TrimSpace(kubectl(t, "apply", "-n", namespace, "-o", "name", "-f", repository+"/config/samples/"+sample))
+	file := repository + "/config/samples/" + sample
+	name := strings.TrimSpace(kubectl(t, "apply", "-n", namespace, "-o", "name", "-f", file))
 	kubectl(t, "wait", "-n", namespace, name, "--for=condition=Reconciling", "--timeout", patience.String())
 	key := client.ObjectKey{
 		Namespace: namespace,

@@ -24,7 +24,7 @@ func Blocks(t testing.TB, page, heading, language string) []string {
 					section = strings.Trim(line, "# \r\n")
 				}
 			}
-		} else if fence, block, _ := strings.Cut(part, "\n"); section == heading && strings.TrimSpace(fence) == language {
+		} else if fence, block, _ := strings.Cut(part, "\n"); section == heading && fence == language {
 			blocks = append(blocks, block)
 		}
 	}

@@ -3,7 +3,8 @@ groups:
   - name: quantmark
     rules:
       - alert: QuantmarkOperatorDown
-        expr: absent(leader_election_master_status{name="quantmark-operator", operator_namespace="OPERATOR_NAMESPACE"} == 1)
+        expr: >-
+          absent(leader_election_master_status{name="quantmark-operator", operator_namespace="OPERATOR_NAMESPACE"} == 1)
         for: 10m
         labels: {severity: critical}
         annotations:

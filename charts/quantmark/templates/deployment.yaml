@@ -29,7 +29,8 @@ spec:
         {{- merge (include "quantmark.labels" . | fromYaml) $operator.podLabels | toYaml | nindent 8 }}
       annotations:
         {{- /* The operator reads its pod defaults once, so a change must restart it. */}}
-        {{- merge (dict "checksum/pod-defaults" (sha256sum $podDefaults)) $operator.podAnnotations | toYaml | nindent 8 }}
+        {{- $checksum := dict "checksum/pod-defaults" (sha256sum $podDefaults) }}
+        {{- merge $checksum $operator.podAnnotations | toYaml | nindent 8 }}
     spec:
       serviceAccountName: quantmark-operator
       securityContext:
