@@ -64,9 +64,14 @@ func (r *run) upload(ctx context.Context) (map[string]Artifact, error) {
 	for folder, files := range r.saved.files {
 		for _, file := range files {
 			group.Go(func() error {
-				err := r.output.Put(ctx, path.Join(folder, file.Name), store.File(filepath.Join(r.scratch, folder, file.Name)))
-				r.report(Event{Step: done.Add(file.Size), Steps: total, Bytes: true})
-				return err
+				var counted int64
+				count := func(sent int64) {
+					r.report(Event{Step: done.Add(sent - counted), Steps: total, Bytes: true})
+					counted = sent
+				}
+				defer count(file.Size) // a file that is linked is never read
+				content := store.File(filepath.Join(r.scratch, folder, file.Name)).Watched(count)
+				return r.output.Put(ctx, path.Join(folder, file.Name), content)
 			})
 		}
 	}

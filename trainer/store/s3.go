@@ -151,12 +151,15 @@ func (b *bucket) Probe(ctx context.Context) (err error) {
 		defer cancel()
 		err = cmp.Or(err, b.Delete(ctx, name))
 	}()
+	// The first write is in parts, as weights are: that takes permissions which a small one does not.
+	content := make([]byte, partSize+1)
 	for range 1 + restarts { // the second write clashes, unless a Sweep took the first away
-		if err := b.Create(ctx, name, Bytes([]byte("probe"))); errors.Is(err, ErrExists) {
+		if err := b.Create(ctx, name, Bytes(content)); errors.Is(err, ErrExists) {
 			return nil
 		} else if err != nil {
 			return err
 		}
+		content = content[:1]
 	}
 	return badinput.Errorf("%s: the server ignores If-None-Match, so two attempts could overwrite each other; "+
 		"upgrade it, or write to a volume", b.loc)

@@ -58,11 +58,32 @@ func TestADenialIsNeverAbsence(t *testing.T) {
 
 func TestProbeRefusesAServerWithoutConditionalWrites(t *testing.T) {
 	s := behind(t, func(w http.ResponseWriter, r *http.Request, next http.Handler) {
-		if r.Method != http.MethodPut {
+		if r.Method != http.MethodPut || isPart(r) {
 			next.ServeHTTP(w, r)
 		}
 	})
 	requireBadInput(t, s.Probe(t.Context()), "ignores If-None-Match")
+}
+
+func TestProbeRefusesCredentialsThatCannotUploadInParts(t *testing.T) {
+	s := behind(t, func(w http.ResponseWriter, r *http.Request, next http.Handler) {
+		if r.Method == http.MethodPost && r.URL.Query().Has("uploads") {
+			refuse(w, r, http.StatusForbidden, "AccessDenied", "Access Denied")
+			return
+		}
+		next.ServeHTTP(w, r)
+	})
+	requireBadInput(t, s.Probe(t.Context()), "denied")
+}
+
+func TestAWatchedFileReportsBeforeItIsDone(t *testing.T) {
+	data := noise(2*partSize + 1)
+	var sent []int64
+	s := behind(t, func(w http.ResponseWriter, r *http.Request, next http.Handler) { next.ServeHTTP(w, r) })
+	require.NoError(t, s.Put(t.Context(), "large", tempFile(t, data).Watched(func(n int64) { sent = append(sent, n) })))
+	requireObject(t, s, "large", data)
+	require.Less(t, sent[0], int64(len(data)))
+	require.EqualValues(t, len(data), sent[len(sent)-1])
 }
 
 func TestListingsSpanPages(t *testing.T) {

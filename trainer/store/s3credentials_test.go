@@ -79,7 +79,8 @@ func TestWebIdentityNeedsNoSecret(t *testing.T) {
 	})
 	opts := Options{S3: S3Options{Endpoint: session.gate(t, func() {})}, MaxBackoff: time.Millisecond}
 	s := open(t, "s3://"+server(t).NewBucket(t), opts)
-	require.NoError(t, s.Probe(t.Context()))
+	require.NoError(t, s.Put(t.Context(), "small", text("x"))) // the session lasts until the first part of an upload
+	require.NoError(t, s.Delete(t.Context(), "small"))
 	require.EqualValues(t, 1, exchanges.Load(), "a session is reused while it lasts")
 	exercise(t, s)
 	require.Greater(t, exchanges.Load(), int32(1))
