@@ -94,6 +94,12 @@ func (d decoder) attend(q, k, v, mask *Node) *Node {
 
 func (d decoder) mlp(x *Node) *Node {
 	activate := func(x *Node) *Node { return activation.Apply(activations[d.Activation], x) }
+	if d.differentiated && d.Activation == arch.GELUTanh {
+		// GoMLX 0.28's fused kernel has a wrong derivative for this one. Its tanh is spelled here as a sigmoid.
+		activate = func(x *Node) *Node {
+			return Mul(x, Sigmoid(Mul(x, AddScalar(MulScalar(Square(x), 0.0713548163), 1.5957691216))))
+		}
+	}
 	switch {
 	case d.weights[arch.Gate] != nil:
 		x = Mul(activate(d.linear(arch.Gate, x)), d.linear(arch.Up, x))

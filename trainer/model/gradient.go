@@ -93,36 +93,48 @@ func chain(output, upstream *Node, wanted ...*Node) []*Node {
 
 // headGradient gives the outcome, and the gradient of the last block's output x.
 func (m *Model) headGradient(ctx context.Context, lesson Lesson, x *tensors.Tensor) (Outcome, *tensors.Tensor, error) {
-	list := lesson.Batch.Targets
-	targets := m.targetInputs(list)
-	defer device.Free(targets...)
-	arguments := append([]any{lesson.Margin.Lead, lesson.Margin.Softness}, device.Arguments([]*tensors.Tensor{x}, targets, m.head)...)
-	if slices.ContainsFunc(list, func(t Target) bool { return t.Token == Stay }) {
+	all, shared := lesson.Batch.Targets, m.head
+	if slices.ContainsFunc(all, func(t Target) bool { return t.Token == Stay }) {
 		reference := lesson.Reference.rowInputs(lesson.Batch)
 		defer reference.free()
 		if err := lesson.Reference.advance(ctx, reference); err != nil {
 			return Outcome{}, nil, err
 		}
-		arguments = append(arguments, reference.x)
+		shared = append(slices.Clip(shared), reference.x)
 	}
-	outputs, err := m.loss.Run(arguments...)
-	if err != nil {
-		return Outcome{}, nil, err
+
+	var outcome Outcome
+	gradient := tensors.FromShape(x.Shape())
+	for chunk := range m.chunks(all) {
+		targets := m.targetInputs(chunk)
+		first := []any{device.Spent{Tensor: gradient}, lesson.Margin.Lead, lesson.Margin.Softness, x}
+		outputs, err := m.loss.Run(append(first, device.Arguments(targets, shared)...)...)
+		if err != nil {
+			return outcome, nil, err
+		}
+		outcome.Losses = append(outcome.Losses, floats(outputs[0])[:len(chunk)]...)
+		outcome.Leads, gradient = append(outcome.Leads, floats(outputs[1])[:len(chunk)]...), outputs[2]
+		device.Free(append(targets, outputs[:2]...)...)
 	}
-	defer device.Free(outputs[:2]...)
-	outcome := Outcome{Losses: floats(outputs[0])[:len(list)], Leads: floats(outputs[1])[:len(list)]}
-	for i, target := range list {
+	weights := make([]float32, x.Shape().Dim(1))
+	for i, target := range all {
 		outcome.Loss += target.Weight * outcome.Losses[i]
+		weights[target.At] += target.Weight
 	}
 	if loss := float64(outcome.Loss); math.IsNaN(loss) || math.IsInf(loss, 0) {
-		return outcome, outputs[2], fmt.Errorf("the loss is %v", loss)
+		return outcome, gradient, fmt.Errorf("the loss is %v", loss)
 	}
-	return outcome, outputs[2], nil
+	outputs, err := m.emphasize.Run(device.Spent{Tensor: gradient}, x, weights)
+	if err != nil {
+		return outcome, nil, err
+	}
+	return outcome, outputs[0], nil
 }
 
-// lossGraph gives the losses, the leads and the gradient of x. It writes out the gradient of the logits, which takes
-// half the passes over the vocabulary that differentiating a softmax would.
+// lossGraph gives the losses, the leads and adds to the gradient of x. It writes out the gradient of the logits,
+// which takes half the passes over the vocabulary that differentiating a softmax would.
 func (m *Model) lossGraph(inputs []*Node) []*Node {
+	gradient, inputs := inputs[0], inputs[1:]
 	margin, softness, x, at, tokens, weights := inputs[0], inputs[1], inputs[2], inputs[3], inputs[4], inputs[5]
 	head, reference := inputs[6:][:len(m.Head)], inputs[6+len(m.Head):]
 	stays := ConvertDType(Equal(tokens, Scalar(x.Graph(), dtypes.Int32, Stay)), dtypes.Float32)
@@ -145,14 +157,14 @@ func (m *Model) lossGraph(inputs []*Node) []*Node {
 		losses = Add(losses, Mul(stays, Add(gap, Log(Div(p.sum, q.sum)))))
 		slope = Sub(slope, Mul(q.exp, Div(Mul(stays, weights), q.sum)))
 	}
-	gradient := chain(logits, addAtWanted(slope, Neg(pull)), x)[0]
-	return []*Node{losses, leads, Mul(gradient, emphasis(x, at, weights))}
+	return []*Node{losses, leads, Add(gradient, chain(logits, addAtWanted(slope, Neg(pull)), x)[0])}
 }
 
-// emphasis undoes the final norm's damping of gradients where activations are unusually large, as most models make
-// them at the first token of a text. Without it a prompt of one token is the last to learn, by far.
-func emphasis(x, at, weights *Node) *Node {
+// emphasizeGraph undoes the final norm's damping of gradients where activations are unusually large, as most models
+// make them at the first token of a text. Without it a prompt of one token is the last to learn, by far.
+func emphasizeGraph(inputs []*Node) []*Node {
+	gradient, x, weights := inputs[0], inputs[1], inputs[2]
 	size := Sqrt(AddScalar(ReduceAndKeep(Square(x), ReduceSum, -1), 1e-20)) // [1, T, 1]
-	usual := Exp(Div(ReduceAllSum(Mul(Log(Gather(Reshape(size, -1, 1), at)), weights)), ReduceAllSum(weights)))
-	return MaxScalar(Div(size, usual), 1)
+	usual := Exp(Div(ReduceAllSum(Mul(Log(Reshape(size, -1)), weights)), ReduceAllSum(weights)))
+	return []*Node{Mul(gradient, MaxScalar(Div(size, usual), 1))}
 }

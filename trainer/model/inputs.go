@@ -1,7 +1,9 @@
 package model
 
 import (
+	"iter"
 	"math"
+	"slices"
 
 	"github.com/gomlx/gomlx/core/tensors"
 
@@ -121,6 +123,11 @@ func (w window) sight(kind arch.Attention) []*tensors.Tensor {
 func (m *Model) rowInputs(forest Forest) *inputs {
 	length := m.device.Pad(len(forest.Tokens))
 	return m.inputs(window{rows: []Forest{forest}, count: length, keys: length})
+}
+
+// chunks splits targets so that their logits stay small, whatever the batch.
+func (m *Model) chunks(targets []Target) iter.Seq[[]Target] {
+	return slices.Chunk(targets, m.device.Pad(96))
 }
 
 // targetInputs gives the index, token and weight of each target. Padding has no weight.

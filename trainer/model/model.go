@@ -40,7 +40,7 @@ type Model struct {
 	blocks [][]*tensors.Tensor // in the order of arch.Block.Tensors; nil while streaming
 	head   []*tensors.Tensor
 
-	cast, forward, extend, backward, score, loss, pick *device.Program
+	cast, forward, extend, backward, score, loss, emphasize, pick *device.Program
 }
 
 // Load readies the model in folder on a device.
@@ -56,6 +56,7 @@ func Load(ctx context.Context, d *device.Device, folder *weights.Folder, options
 	m.backward = d.Program("block gradient", m.backwardGraph)
 	m.score = d.Program("score", m.scoreGraph)
 	m.loss = d.Program("loss", m.lossGraph)
+	m.emphasize = d.Program("emphasize", emphasizeGraph)
 	m.pick = d.Program("pick", m.pickGraph)
 
 	m.blocks = make([][]*tensors.Tensor, len(a.Blocks))

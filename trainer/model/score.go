@@ -50,16 +50,18 @@ func (m *Model) scoreRows(ctx context.Context, rows []Forest) ([]Score, error) {
 	}
 	var scores []Score
 	for i, row := range rows {
-		targets := m.targetInputs(row.Targets)
-		outputs, err := m.score.Run(device.Arguments([]*tensors.Tensor{ins[i].x}, targets[:2], m.head)...)
-		if err != nil {
-			return nil, err
+		for chunk := range m.chunks(row.Targets) {
+			targets := m.targetInputs(chunk)
+			outputs, err := m.score.Run(device.Arguments([]*tensors.Tensor{ins[i].x}, targets[:2], m.head)...)
+			if err != nil {
+				return nil, err
+			}
+			logProbabilities, shortfalls := floats(outputs[0]), floats(outputs[1])
+			for t := range chunk {
+				scores = append(scores, Score{LogProbability: logProbabilities[t], Greedy: shortfalls[t] == 0})
+			}
+			device.Free(append(outputs, targets...)...)
 		}
-		logProbabilities, shortfalls := floats(outputs[0]), floats(outputs[1])
-		for t := range row.Targets {
-			scores = append(scores, Score{LogProbability: logProbabilities[t], Greedy: shortfalls[t] == 0})
-		}
-		device.Free(append(outputs, targets...)...)
 	}
 	return scores, nil
 }
