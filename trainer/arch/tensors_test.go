@@ -32,9 +32,10 @@ func saved(t *testing.T, config []byte) shapes {
 
 func read(t *testing.T, config []byte, tensors shapes) (*arch.Architecture, error) {
 	t.Helper()
+	zeros := func(_ int, dst []float32) { clear(dst) }
 	var list []weights.Generated
 	for _, name := range slices.Sorted(maps.Keys(tensors)) {
-		list = append(list, weights.Generated{Name: name, Shape: tensors[name], Fill: func(_ int, dst []float32) { clear(dst) }})
+		list = append(list, weights.Generated{Name: name, Shape: tensors[name], Fill: zeros})
 	}
 	dir := t.TempDir()
 	_, err := weights.Generate(t.Context(), dir, map[string][]byte{"config.json": config}, list)

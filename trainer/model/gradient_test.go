@@ -62,7 +62,8 @@ func TestStayingCostsTheDivergenceFromTheReference(t *testing.T) {
 	assert.InDeltaSlice(t, []float64{forward, -p[0]}, outcome.Losses, tolerance)
 	assert.InDelta(t, forward-0.5*p[0], outcome.Loss, tolerance)
 
-	outcome, gradients := backward(t, m, model.Lesson{Batch: asking(prompt, model.Stay), Reference: m, Margin: crossEntropy})
+	itself := model.Lesson{Batch: asking(prompt, model.Stay), Reference: m, Margin: crossEntropy}
+	outcome, gradients := backward(t, m, itself)
 	assert.InDelta(t, 0, outcome.Loss, 1e-5)
 	for name, gradient := range gradients {
 		assert.Less(t, floats.Norm(gradient, 2), 1e-3, name)
@@ -87,8 +88,8 @@ func TestTheMarginShapesTheLoss(t *testing.T) {
 func TestGradientsAreThoseOfTheLoss(t *testing.T) {
 	const scale, step = 0.7, 0.002
 	folder := open(t, windowed, nil)
-	reference := load(t, folder, model.Options{})
-	below, m, above := load(t, folder, scaled(scale-step)), load(t, folder, scaled(scale)), load(t, folder, scaled(scale+step))
+	reference, m := load(t, folder, model.Options{}), load(t, folder, scaled(scale))
+	below, above := load(t, folder, scaled(scale-step)), load(t, folder, scaled(scale+step))
 	for _, token := range []int32{model.Stay, 7} {
 		lesson := model.Lesson{
 			Batch: asking(randomTokens(0, 14), token), Reference: reference, Margin: model.Margin{Lead: -4, Softness: 3},

@@ -65,7 +65,8 @@ func TestPackedForestsScoreAsSingleOnes(t *testing.T) {
 	assert.InDeltaSlice(t, want, logProbabilities(t, m, forests...), tolerance)
 
 	const copies = 45 // more tokens than one pass takes
-	assert.InDeltaSlice(t, slices.Repeat(want, copies), logProbabilities(t, m, slices.Repeat(forests, copies)...), tolerance)
+	got := logProbabilities(t, m, slices.Repeat(forests, copies)...)
+	assert.InDeltaSlice(t, slices.Repeat(want, copies), got, tolerance)
 }
 
 func TestStreamingChangesNothing(t *testing.T) {
