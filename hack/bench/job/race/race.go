@@ -7,6 +7,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"log"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -69,6 +70,9 @@ func timed(ctx context.Context, output any, command []string) (Run, error) {
 	seconds := time.Since(began).Seconds()
 	if err := json.Unmarshal(stdout.Bytes(), output); err != nil {
 		return Run{}, fmt.Errorf("%s gave no result: %w\n%s", strings.Join(command, " "), cmp.Or(failure, err), &stderr)
+	}
+	if failure != nil {
+		log.Printf("%s missed its gate:\n%s", command[0], &stderr)
 	}
 	peak := float64(cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss)
 	if runtime.GOOS != "darwin" { // which counts bytes, where Linux counts KiB
