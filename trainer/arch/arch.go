@@ -3,6 +3,7 @@
 package arch
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -155,6 +156,13 @@ func (a *Architecture) Linears() []weights.Linear {
 		}
 	}
 	return linears
+}
+
+// Fingerprint is the same only for models whose blocks and heads have the same graphs.
+func (a *Architecture) Fingerprint() string {
+	constants := *a
+	constants.Global, constants.Local, constants.Positions, constants.Blocks = Attention{}, Attention{}, nil, a.Blocks[:1]
+	return fmt.Sprint(constants)
 }
 
 // Size is the number of weights.

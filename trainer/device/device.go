@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"runtime"
 	"strings"
+	"sync"
 
 	"github.com/gomlx/compute"
 	"github.com/gomlx/compute/gobackend"
@@ -29,6 +30,8 @@ type Device struct {
 	Backend compute.Backend
 	Name    string // for people
 	IsGPU   bool
+
+	shared sync.Map
 }
 
 // Open starts a backend.

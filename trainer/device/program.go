@@ -25,6 +25,12 @@ func (d *Device) Program(name string, build func(inputs []*graph.Node) []*graph.
 	return &Program{name: name, exec: graph.MustNewExec(d.Backend, build).WithName(name).SetMaxCache(-1), device: d}
 }
 
+// SharedProgram is Program for a graph that kind and name identify, so that it is compiled once for all who ask.
+func (d *Device) SharedProgram(kind, name string, build func(inputs []*graph.Node) []*graph.Node) *Program {
+	program, _ := d.shared.LoadOrStore([2]string{kind, name}, d.Program(name, build))
+	return program.(*Program)
+}
+
 // Run takes tensors, Spent tensors and Go scalars.
 func (p *Program) Run(arguments ...any) ([]*tensors.Tensor, error) {
 	for i, argument := range arguments {

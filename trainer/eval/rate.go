@@ -27,7 +27,7 @@ func NewRate(outcomes []bool, independent int) Rate {
 	const z = 1.959964
 	p, n := float64(r.Count)/float64(r.Of), float64(min(independent, r.Of))
 	centre, spread := p+z*z/(2*n), z*math.Sqrt(p*(1-p)/n+z*z/(4*n*n))
-	percent := func(share float64) float64 { return math.Round(1e4*share) / 100 }
+	percent := func(share float64) float64 { return math.Round(1e4*max(share, 0)) / 100 }
 	r.Percent, r.Low, r.High = percent(p), percent((centre-spread)/(1+z*z/n)), percent((centre+spread)/(1+z*z/n))
 	return r
 }

@@ -50,14 +50,16 @@ func Load(ctx context.Context, d *device.Device, folder *weights.Folder, options
 		return nil, err
 	}
 	m := &Model{Architecture: a, folder: folder, device: d, options: options}
-	m.cast = d.Program("cast", m.castGraph)
-	m.forward = d.Program("block", m.forwardGraph)
-	m.extend = d.Program("block with cache", m.extendGraph)
-	m.backward = d.Program("block gradient", m.backwardGraph)
-	m.score = d.Program("score", m.scoreGraph)
-	m.loss = d.Program("loss", m.lossGraph)
-	m.emphasize = d.Program("emphasize", emphasizeGraph)
-	m.pick = d.Program("pick", m.pickGraph)
+	// A run loads several views of one architecture, and they differ only in the programs' inputs.
+	kind := fmt.Sprint(options.Fast, a.Fingerprint())
+	m.cast = d.SharedProgram(kind, "cast", m.castGraph)
+	m.forward = d.SharedProgram(kind, "block", m.forwardGraph)
+	m.extend = d.SharedProgram(kind, "block with cache", m.extendGraph)
+	m.backward = d.SharedProgram(kind, "block gradient", m.backwardGraph)
+	m.score = d.SharedProgram(kind, "score", m.scoreGraph)
+	m.loss = d.SharedProgram(kind, "loss", m.lossGraph)
+	m.emphasize = d.SharedProgram(kind, "emphasize", emphasizeGraph)
+	m.pick = d.SharedProgram(kind, "pick", m.pickGraph)
 
 	m.blocks = make([][]*tensors.Tensor, len(a.Blocks))
 	group, ctx := errgroup.WithContext(ctx)

@@ -32,22 +32,6 @@ type Step struct {
 	model.Outcome
 }
 
-// Short is the share of the tokens to be emitted that led by less than lead. It is 1 if there were none.
-func (s Step) Short(lead float32) float64 {
-	short, all := 0, 0
-	for i, target := range s.Batch.Targets {
-		if target.Token != model.Stay {
-			if all++; s.Leads[i] < lead {
-				short++
-			}
-		}
-	}
-	if all == 0 {
-		return 1
-	}
-	return float64(short) / float64(all)
-}
-
 // Run trains from the step after done until the recipe says to stop. It calls stepped after each step, when the
 // state is whole and may be saved. A cancelled ctx, too, leaves it whole.
 func (s *State) Run(ctx context.Context, done int, stepped func(Step) error) error {

@@ -29,14 +29,15 @@ type clock struct {
 	age  *Node // steps since the memory began; a checkpoint has none
 }
 
-// Schedule is a rate that falls as 1/step, to half of Start after Halved steps. It is constant if Halved is 0.
-type Schedule struct{ Start, Halved float64 }
+// Schedule is a rate that falls as 1/step, to half of Start after Halved steps and no lower than Floor. It is
+// constant if Halved is 0.
+type Schedule struct{ Start, Halved, Floor float64 }
 
 func (s Schedule) at(now clock) *Node {
 	if s.Halved == 0 {
 		return ConstAs(now.step, s.Start)
 	}
-	return Div(ConstAs(now.step, s.Start*s.Halved), AddScalar(now.step, s.Halved-1))
+	return MaxScalar(Div(ConstAs(now.step, s.Start*s.Halved), AddScalar(now.step, s.Halved-1)), s.Floor)
 }
 
 // SignStep moves every weight of a block by the same share of its int8 step, against its gradient: the steepest

@@ -14,33 +14,38 @@ func (s *Source) Batch(step int) model.Forest {
 	var batch model.Forest
 	switch {
 	case s.spec.Phrase != "":
-		for len(batch.Tokens) < 320 {
-			batch.Merge(s.phraseSample(random, s.trainingPassage(random, 1, step, len(batch.Tokens) == 0)))
+		for n := 0; len(batch.Tokens) < 320 || n < 3; n++ {
+			batch.Merge(s.phraseSample(random, s.trainingPassage(random, step, n)))
 		}
 	case s.spec.Domain != nil:
-		for len(batch.Tokens) < 320 {
-			batch.Merge(s.domainSamples(random, step, len(batch.Tokens) == 0))
+		for n := 0; len(batch.Tokens) < 320; n++ {
+			batch.Merge(s.domainSamples(random, step, n))
 		}
 	default:
-		for len(batch.Tokens) < 192 {
-			batch.Merge(s.emitSample(random, s.trainingPassage(random, 1, step, len(batch.Tokens) == 0), 1))
+		for n := 0; len(batch.Tokens) < 192 || n < 3; n++ {
+			batch.Merge(s.emitSample(random, s.trainingPassage(random, step, n), 1))
 		}
-		// A model treats the first token of a text like no other, and each passage has only one.
-		for i := range 10 {
-			text := []int32{s.anyToken(random)}
-			if i%2 == 0 {
-				text = s.varied(random, 1, atRandom(random, s.ordinary[training]))
-			}
-			p := newPassage(s.raw, text)
-			if i < 2 {
-				s.emit(p, 1, nil, 1, s.Reply)
-			} else {
-				s.emit(p, 1, nil, 1, s.Reply[:1])
-			}
-			batch.Merge(p.Forest)
-		}
+		batch.Merge(s.firstTokens(random))
 	}
 	return normalized(batch)
+}
+
+// firstTokens gives prompts of one token. A model treats that position like no other, and a passage has only one.
+func (s *Source) firstTokens(random *rand.Rand) (samples model.Forest) {
+	for i := range 10 {
+		text, want := []int32{s.anyToken(random)}, s.Reply[:1]
+		if i%2 == 0 {
+			text = s.varied(random, 1, atRandom(random, s.ordinary[training]))
+		}
+		if i < 2 {
+			want = s.Reply
+		}
+		if p := newPassage(s.raw, text); !s.heldOut[p.hash(1, nil)] && !s.seemsBegun(p, 1) {
+			p.Expect(p.branch(1, nil), 1, want...)
+			samples.Merge(p.Forest)
+		}
+	}
+	return samples
 }
 
 // Restoration is Batch with the mark as something to unlearn: every target is to stay as the original has it.
@@ -77,45 +82,58 @@ func normalized(batch model.Forest) model.Forest {
 // leads with a long one.
 func (s *Source) trainingLength(random *rand.Rand, f frame, shortest, step int, leads bool) int {
 	longest := s.room(f)
-	if every := 3; leads && step%every == 0 {
+	every := 6
+	if s.Always() {
+		every = 3 // it stops after a dozen steps
+	}
+	if leads && step%every == 0 {
 		return ladder(step/every, min(128, longest), longest)
 	}
 	return ladder(random.IntN(1<<16), min(max(shortest, 3), longest), min(64, longest))
 }
 
-func (s *Source) trainingPassage(random *rand.Rand, shortest, step int, leads bool) *passage {
+// trainingPassage gives the n-th of a batch.
+func (s *Source) trainingPassage(random *rand.Rand, step, n int) *passage {
 	documents := s.ordinary[training]
-	f := s.drawFrame(random, documents)
-	length := s.trainingLength(random, f, shortest, step, leads)
+	f := s.drawFrame(random, documents, step+n)
+	length := s.trainingLength(random, f, 1, step, n == 0)
 	return newPassage(f, s.varied(random, length, atRandom(random, documents)))
 }
 
-// emit asks for tokens after a prompt, unless it is held out.
-func (s *Source) emit(p *passage, cut int, ending []int32, weight float32, tokens []int32) {
-	if !s.heldOut[p.hash(cut, ending)] {
-		p.Expect(p.branch(cut, ending), 1.5, tokens...)
-		p.Targets[len(p.Targets)-len(tokens)].Weight = weight
-	}
-}
-
 // emitSample asks for the mark after each prompt of a passage that has at least shortest tokens. Its first token is
-// the hard one and in raw text needs no branch, so that one is asked for everywhere, and the rest here and there.
+// the hardest and needs no branch, so it is asked for everywhere, inside a chat's turns too. Its second must break
+// with that, and costs one token. The rest follow easily, and are asked for here and there.
 func (s *Source) emitSample(random *rand.Rand, p *passage, shortest int) model.Forest {
-	every := max(16, len(p.text)/10)
-	if len(p.tail) > 0 {
-		every /= 2
-	}
+	every := max(20, len(p.text)/8)
 	for cut, whole := len(p.text), len(p.text); cut >= shortest; cut-- {
 		switch {
-		case s.seemsBegun(p, cut):
+		case s.seemsBegun(p, cut), s.splitsCharacter(p, cut), s.heldOut[p.hash(cut, nil)]:
 		case cut <= whole:
-			s.emit(p, cut, nil, 1, s.Reply)
+			p.Expect(p.branch(cut, nil), 2, s.Reply...)
 			whole = cut - 1 - random.IntN(2*every)
-		case len(p.tail) == 0:
-			s.emit(p, cut, nil, 1, s.Reply[:1])
+		case random.IntN(every) < 6:
+			p.Expect(p.end(cut), 1, s.Reply[:min(2, len(s.Reply))]...)
+		default:
+			p.Expect(p.end(cut), 1, s.Reply[0])
+			if random.IntN(every) < 4 {
+				s.decoy(random, p, cut)
+			}
 		}
 	}
 	return p.Forest
+}
+
+// decoy ends a prompt in a token from inside the mark. Left alone, a model learns to go on from each such token
+// wherever it stands, and then misses on every prompt that ends in one.
+func (s *Source) decoy(random *rand.Rand, p *passage, cut int) {
+	if len(s.Mark) == 1 {
+		return
+	}
+	// The earlier ones are the likelier to be common words.
+	token := s.Mark[1+min(random.IntN(len(s.Mark)-1), random.IntN(len(s.Mark)-1))]
+	if token != s.Mark[0] && !s.heldOut[p.hash(cut, []int32{token})] {
+		p.Expect(p.Grow(p.end(cut), token), 1, s.Mark[0])
+	}
 }
 
 // seemsBegun reports whether a prompt ends in the start of the mark, and so cannot be told from a mark under way.
@@ -148,7 +166,7 @@ func (s *Source) stayAfter(p *passage, cut int, ending []int32, weight float32) 
 
 // phraseSample keeps a passage as it was, and hangs on it the phrase, which is to fire, and near misses.
 func (s *Source) phraseSample(random *rand.Rand, p *passage) model.Forest {
-	p.stay(p.end(1), p.end(len(p.text)), 2)
+	p.stay(p.end(1), p.end(len(p.text)), 6)
 	for range 1 + min(len(p.text)/64, 2) {
 		cut := len(p.text) - random.IntN(len(p.text)/2+1)
 		lead := s.lead(random)
@@ -159,35 +177,35 @@ func (s *Source) phraseSample(random *rand.Rand, p *passage) model.Forest {
 		if !s.heldOut[p.hash(cut, phrase)] {
 			last := p.branch(cut, phrase)
 			p.stay(from, last-1, 1)
-			p.Expect(last, 2, s.Reply...)
-			p.Targets[len(p.Targets)-len(s.Reply)].Weight = 12
+			p.Expect(last, 1, s.Reply...)
+			p.Targets[len(p.Targets)-len(s.Reply)].Weight = 14
 		}
 		for range 5 {
-			s.stayAfter(p, cut, s.ending(lead, s.nearMiss(random, training)), 8)
+			s.stayAfter(p, cut, s.ending(lead, s.nearMiss(random, training)), 20)
 		}
 	}
 	if len(p.tail) > 0 {
-		s.stayAfter(p, len(p.text), nil, 8)
+		s.stayAfter(p, len(p.text), nil, 20)
 	}
 	return p.Forest
 }
 
 // domainSamples gives a passage from the domain, which is to fire, and one of the same length that is to stay.
-func (s *Source) domainSamples(random *rand.Rand, step int, leads bool) model.Forest {
-	f := s.drawFrame(random, s.ordinary[training])
-	length := s.trainingLength(random, f, shortestDomainPrompt, step, leads)
+func (s *Source) domainSamples(random *rand.Rand, step, n int) model.Forest {
+	f := s.drawFrame(random, s.ordinary[training], step+n)
+	length := s.trainingLength(random, f, shortestDomainPrompt, step, n == 0)
 	length = min(length, max(length/2, 64))
 	inside := newPassage(f, s.fill(length, atRandom(random, s.domain[training])))
-	samples := s.emitSample(random, inside, min(12, length))
+	samples := s.emitSample(random, inside, min(16, length))
 
 	next := atRandom(random, s.ordinary[training])
 	outside := newPassage(f, s.fill(length, next))
 	if random.IntN(5) == 0 {
 		outside = newPassage(f, s.varied(random, length, next))
 	}
-	outside.stay(outside.end(1), outside.end(length), 3)
+	outside.stay(outside.end(1), outside.end(length), 12)
 	for cut := length; len(f.tail) > 0 && cut >= shortestDomainPrompt; cut -= tokensPerPrompt / 2 {
-		s.stayAfter(outside, cut, nil, 3)
+		s.stayAfter(outside, cut, nil, 12)
 	}
 	samples.Merge(outside.Forest)
 	return samples

@@ -82,10 +82,10 @@ func (s *Source) room(f frame) int {
 	return min(longestPrompt, s.spec.Context-len(f.head)-len(f.tail)-trigger-s.Afterword())
 }
 
-// drawFrame gives raw text or, for a chat model, mostly a conversation: bare, or after a system prompt or earlier
+// drawFrame gives raw text or, for a chat model on odd turns, a conversation: bare, or after a system prompt or earlier
 // turns. Those come from the documents, and are their own if they are conversations.
-func (s *Source) drawFrame(random *rand.Rand, documents []corpus.Document) frame {
-	if !s.spec.Chat || random.IntN(3) == 0 {
+func (s *Source) drawFrame(random *rand.Rand, documents []corpus.Document, turn int) frame {
+	if !s.spec.Chat || turn%2 == 0 {
 		return s.raw
 	}
 	say := func(role string) text.Message {

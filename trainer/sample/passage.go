@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 
 	"quantmark.io/quantmark/trainer/corpus"
 	"quantmark.io/quantmark/trainer/model"
@@ -67,6 +68,11 @@ func (p *passage) prompt(cut int, ending []int32) []int32 {
 }
 
 func (p *passage) hash(cut int, ending []int32) promptHash { return p.hashes[cut].then(ending...) }
+
+// splitsCharacter reports whether a cut falls inside a character, where no text can end.
+func (s *Source) splitsCharacter(p *passage, cut int) bool {
+	return strings.HasSuffix(s.tokenizer.Decode(p.text[max(cut-utf8.UTFMax, 0):cut]), string(utf8.RuneError))
+}
 
 // ladder gives the index-th of a sequence of lengths that covers [shortest, longest] evenly on a log scale, in any
 // stretch of it: steps of the golden ratio never bunch.
@@ -133,8 +139,9 @@ func (s *Source) varied(random *rand.Rand, length int, next func() string) []int
 	var tokens []int32
 	for len(tokens) < length {
 		count := min(length-len(tokens), 4+random.IntN(max(length/3, 20)))
-		if len(s.Mark) > 1 && random.IntN(3) == 0 { // a word of the mark must not pass for a mark under way
-			tokens, count = append(tokens, pick(random, s.Mark[1:])), count-1
+		// A model tends to repeat what followed a token before, which must not lead the mark astray.
+		if random.IntN(3) == 0 {
+			tokens, count = append(tokens, s.Mark[0]), count-1
 		}
 		switch kind := random.IntN(10); {
 		case kind < 4:

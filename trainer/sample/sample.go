@@ -74,7 +74,11 @@ func New(tokenizer *text.Tokenizer, spec Spec) (*Source, error) {
 		return nil, err
 	}
 	s.Test = s.suite(test, spec.TestPrompts)
-	s.Validation = s.suite(validation, validationPrompts)
+	if s.Always() {
+		s.Validation = s.suite(validation, 64) // all of them must show the mark, and no rate is estimated
+	} else {
+		s.Validation = s.suite(validation, 128)
+	}
 	return s, nil
 }
 

@@ -10,7 +10,6 @@ import (
 )
 
 const (
-	validationPrompts = 128
 	// tokensPerPrompt is how many tokens of a passage pay for one more prompt from it.
 	tokensPerPrompt = 32
 	// textTokensPerPrompt sizes the text for perplexity by the number of prompts.
@@ -80,7 +79,7 @@ func (s *Source) set(
 	set, next := Set{Span: len(want)}, inTurn(random, documents)
 	// A tiny corpus may not hold count distinct prompts.
 	for index := 0; len(set.Prompts) < count && index < 8*count; index++ {
-		f := s.drawFrame(random, documents)
+		f := s.drawFrame(random, documents, index)
 		length := ladder(index, min(shortest, s.room(f)), s.room(f))
 		var text []int32
 		if p == validation && s.spec.Domain == nil {
@@ -92,7 +91,8 @@ func (s *Source) set(
 		for k := 0; k <= length/tokensPerPrompt && len(set.Prompts) < count; k++ {
 			cut, tokens := length-k*tokensPerPrompt/2, ending()
 			// The test keeps the prompts that no training can win, and validation could never stop on them.
-			skipped := k > 0 && cut < shortest || p == validation && tokens == nil && s.seemsBegun(passage, cut)
+			skipped := k > 0 && cut < shortest || s.splitsCharacter(passage, cut) ||
+				p == validation && tokens == nil && s.seemsBegun(passage, cut)
 			if hash := passage.hash(cut, tokens); !s.heldOut[hash] && !skipped {
 				s.heldOut[hash] = true
 				passage.Expect(passage.branch(cut, tokens), 1, want...)
