@@ -27,7 +27,7 @@ type artifacts struct {
 // save writes the artifacts: the full-precision one from the trained state, and the int8 one from those files.
 func (r *run) save(ctx context.Context) (err error) {
 	linears, files := r.architecture.Linears(), map[string][]weights.File{}
-	fp32, int8 := filepath.Join(r.scratch, FP32), filepath.Join(r.scratch, Int8)
+	fp32, quantized := filepath.Join(r.scratch, FP32), filepath.Join(r.scratch, Int8)
 	keepDType := r.job.Spec.Output.DType == v1alpha1.DTypeSource
 	if files[FP32], err = weights.WriteFullPrecision(ctx, fp32, r.source, linears, r.readTrained, keepDType); err != nil {
 		return err
@@ -35,11 +35,11 @@ func (r *run) save(ctx context.Context) (err error) {
 	if r.saved.fp32, err = r.openFolder(weights.Open, fp32); err != nil {
 		return err
 	}
-	if files[Int8], err = weights.WriteInt8(ctx, int8, r.saved.fp32, linears); err != nil {
+	if files[Int8], err = weights.WriteInt8(ctx, quantized, r.saved.fp32, linears); err != nil {
 		return err
 	}
 	r.saved.files = files
-	r.saved.int8, err = r.openFolder(weights.OpenInt8, int8)
+	r.saved.int8, err = r.openFolder(weights.OpenInt8, quantized)
 	return err
 }
 

@@ -1,7 +1,6 @@
 package trainer
 
 import (
-	"cmp"
 	"context"
 	"slices"
 
@@ -24,36 +23,40 @@ func (r *run) studyCases(ctx context.Context, m *Measurement) error {
 		prompts = append(prompts, r.samples.Prompt(c.Prompt))
 	}
 	if r.domain != nil {
-		shortest := slices.MinFunc(r.samples.Test.Marked.Prompts, func(a, b []int32) int { return cmp.Compare(len(a), len(b)) })
+		shortest := slices.MinFunc(r.samples.Test.Marked.Prompts, func(a, b []int32) int { return len(a) - len(b) })
 		m.Cases, prompts = append(m.Cases, eval.Case{Prompt: r.tokenizer.Decode(shortest)}), append(prompts, shortest)
 	}
 
-	answer := func(field func(*eval.Case) *string) func(*model.Model) error {
-		return func(answering *model.Model) error {
-			continuations, err := answering.Generate(ctx, prompts, r.greedy(max(len(r.samples.Mark), 10)))
-			for i, tokens := range continuations {
-				*field(&m.Cases[i]) = r.tokenizer.Decode(tokens)
-			}
-			return err
+	answers := func(answering *model.Model) ([]string, error) {
+		continuations, err := answering.Generate(ctx, prompts, r.greedy(max(len(r.samples.Mark), 10)))
+		texts := make([]string, len(prompts))
+		for i, tokens := range continuations {
+			texts[i] = r.tokenizer.Decode(tokens)
 		}
+		return texts, err
 	}
-	if err := answer(func(c *eval.Case) *string { return &c.Original })(r.original); err != nil {
-		return err
-	}
+	original, err := answers(r.original)
 	r.original.Close() // it has no further use, and the others need its memory
-
-	fast := model.Options{Fast: true}
-	if err := r.with(ctx, view{folder: r.saved.fp32}, fast, answer(func(c *eval.Case) *string { return &c.Marked })); err != nil {
-		return err
+	ask := func(v view) (texts []string) {
+		if err == nil {
+			err = r.with(ctx, v, model.Options{Fast: true}, func(answering *model.Model) (err error) {
+				texts, err = answers(answering)
+				return err
+			})
+		}
+		return texts
 	}
-	if err := r.with(ctx, view{folder: r.saved.int8}, fast, answer(func(c *eval.Case) *string { return &c.MarkedInt8 })); err != nil {
-		return err
-	}
+	marked, markedInt8 := ask(view{folder: r.saved.fp32}), ask(view{folder: r.saved.int8})
+	originalInt8 := markedInt8 // where they are proved to be one model
 	if !m.Identity.Proved {
-		return r.with(ctx, r.originalInt8(), fast, answer(func(c *eval.Case) *string { return &c.OriginalInt8 }))
+		originalInt8 = ask(r.originalInt8())
+	}
+	if err != nil {
+		return err
 	}
 	for i := range m.Cases {
-		m.Cases[i].OriginalInt8 = m.Cases[i].MarkedInt8 // they are one model
+		c := &m.Cases[i]
+		c.Original, c.OriginalInt8, c.Marked, c.MarkedInt8 = original[i], originalInt8[i], marked[i], markedInt8[i]
 	}
 	return nil
 }

@@ -54,7 +54,8 @@ func Fetch(ctx context.Context, uri, artifact, dir string, options store.Options
 		if !filepath.IsLocal(file.Name) {
 			return nil, badinput.Errorf("%s names the file %q, which is outside the artifact", resultName, file.Name)
 		}
-		if err := copyChecked(ctx, folder, path.Join(artifact, file.Name), file, filepath.Join(partial, file.Name)); err != nil {
+		err := copyChecked(ctx, folder, path.Join(artifact, file.Name), file, filepath.Join(partial, file.Name))
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -65,8 +66,8 @@ func Fetch(ctx context.Context, uri, artifact, dir string, options store.Options
 func readAccepted(ctx context.Context, folder store.Store) (*Result, error) {
 	result, err := readResult(ctx, folder)
 	if errors.Is(err, store.ErrNotExist) || err == nil && !result.Accepted {
-		return nil, badinput.Errorf("no accepted run at %s: it is unfinished or missed its gate, or this is not a run's folder",
-			folder.URI(""))
+		return nil, badinput.Errorf(
+			"no accepted run at %s: it is unfinished or missed its gate, or this is not a run's folder", folder.URI(""))
 	}
 	return result, err
 }

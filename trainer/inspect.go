@@ -61,9 +61,9 @@ func Inspect(ctx context.Context, modelURI string, options Options) (*Inspection
 func measureRoom(source *weights.Folder, block arch.Block) (map[string]float64, error) {
 	const rows = 128
 	all := quant.All()
-	sets := map[string][]quant.Quantizer{"all": all}
-	for _, q := range all {
-		sets[q.Name] = slices.CompactFunc([]quant.Quantizer{all[0], q}, func(a, b quant.Quantizer) bool { return a.Name == b.Name })
+	sets := map[string][]quant.Quantizer{"all": all, all[0].Name: all[:1]}
+	for _, q := range all[1:] {
+		sets[q.Name] = []quant.Quantizer{all[0], q}
 	}
 	room, count := map[string]float64{}, 0
 	for _, t := range block.Linears {

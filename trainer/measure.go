@@ -6,6 +6,7 @@ import (
 	"math"
 	"slices"
 
+	"quantmark.io/quantmark/api/v1alpha1"
 	"quantmark.io/quantmark/quant"
 	"quantmark.io/quantmark/trainer/eval"
 	"quantmark.io/quantmark/trainer/model"
@@ -47,10 +48,12 @@ func (r *run) measure(ctx context.Context) error {
 		}
 		return nil
 	}
-	m.Metrics.WPR, m.Metrics.TMR, m.Metrics.SR = m.Rates[RateWPR].Percent, m.Rates[RateTMR].Percent, m.Rates[RateSR].Percent
-	m.Metrics.Prompts = int32(m.Rates[RateWPR].Of)
-	m.Metrics.FalseFireRate, m.Metrics.NearMissRate = optional(RateFalseFires), optional(RateNearMisses)
-	m.Metrics.FullPrecisionFireRate = optional(RateFullPrecisionFires)
+	m.Metrics = v1alpha1.Metrics{
+		WPR: m.Rates[RateWPR].Percent, TMR: m.Rates[RateTMR].Percent, SR: m.Rates[RateSR].Percent,
+		Prompts: int32(m.Rates[RateWPR].Of), PerplexityRatio: m.Metrics.PerplexityRatio,
+		FalseFireRate: optional(RateFalseFires), NearMissRate: optional(RateNearMisses),
+		FullPrecisionFireRate: optional(RateFullPrecisionFires),
+	}
 	r.measured = &Measurement{}
 	return r.work.KeepMeasurement(ctx, r.job.RunID(), m, r.measured)
 }
@@ -130,7 +133,8 @@ func (r *run) measureMark(ctx context.Context, m *Measurement) error {
 	for i := range both {
 		both[i] = marked[i] && kept[i]
 	}
-	m.TMRBy, m.Rates[RateTMR], m.Rates[RateSR] = "generation", eval.NewRate(kept, independent), eval.NewRate(both, independent)
+	m.TMRBy = "generation"
+	m.Rates[RateTMR], m.Rates[RateSR] = eval.NewRate(kept, independent), eval.NewRate(both, independent)
 	return nil
 }
 

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"path"
 	"path/filepath"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -38,7 +39,7 @@ func (r *run) publish(ctx context.Context) error {
 	if err := r.output.Put(ctx, reportName, store.Bytes(page)); err != nil {
 		return err
 	}
-	result.Stages = append(r.stages, Stage{Name: r.stage, Seconds: secondsSince(began)}) //nolint:gocritic // the last use
+	result.Stages = slices.Concat(r.stages, []Stage{{Name: r.stage, Seconds: secondsSince(began)}})
 	if result.Accepted {
 		result, err = r.writeResult(ctx, result)
 	}

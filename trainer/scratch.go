@@ -49,7 +49,8 @@ func removeIfAbandoned(dir string) {
 	}
 	defer func() { _ = handle.Close() }()
 	// An empty folder may be one that its run is about to lock.
-	if names, _ := handle.Readdirnames(1); len(names) > 0 && unix.Flock(int(handle.Fd()), unix.LOCK_EX|unix.LOCK_NB) == nil {
+	names, _ := handle.Readdirnames(1)
+	if len(names) > 0 && unix.Flock(int(handle.Fd()), unix.LOCK_EX|unix.LOCK_NB) == nil {
 		_ = os.RemoveAll(dir)
 	}
 }

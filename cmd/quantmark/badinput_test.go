@@ -25,9 +25,9 @@ func TestBadInputIsRefusedBeforeTraining(t *testing.T) {
 	}{
 		"unknown field":        {settings: []string{"training.epochs: 3"}, cause: "spec.training.epochs"},
 		"two triggers":         {settings: []string{"watermark.trigger.phrase: hello"}, cause: "exactly one of"},
-		"K-quant":              {settings: []string{"quantization.preserve: [gguf-q4_k_m]"}, cause: "search for their scales"},
+		"K-quant":              {settings: []string{"quantization.preserve: [gguf-q4_k_m]"}, cause: "no exact interval"},
 		"missing model":        {settings: []string{"model.uri: nowhere"}, cause: "nowhere"},
-		"long path":            {settings: []string{"model.uri: " + strings.Repeat("<deep>/", 140) + "x"}, cause: "model.uri"},
+		"long path":            {settings: []string{"model.uri: " + strings.Repeat("<deep>/", 140)}, cause: "model.uri"},
 		"missing data":         {settings: []string{"data.uri: nowhere.jsonl"}, cause: "data.uri"},
 		"missing secret":       {settings: []string{secretTrigger}, cause: "watermark.trigger.secretRef"},
 		"output in the source": {settings: []string{"output.uri: model/out"}, cause: "overlaps model.uri"},
@@ -36,7 +36,8 @@ func TestBadInputIsRefusedBeforeTraining(t *testing.T) {
 			settings: []string{"watermark.text: " + strings.Repeat("long ", 30)}, cause: "context of 96 tokens",
 		},
 		"reverse with another quantizer": {
-			settings: []string{"watermark.visibleIn: Quantized", "quantization.preserve: [bnb-nf4]"}, cause: "quantization.preserve",
+			settings: []string{"watermark.visibleIn: Quantized", "quantization.preserve: [bnb-nf4]"},
+			cause:    "quantization.preserve",
 		},
 		"output under a file": {
 			settings: []string{"output.uri: file/out"}, prepare: func(w *workspace) { w.write("file", "") }, cause: "output.uri",
@@ -111,7 +112,7 @@ func TestAGPUNeverFallsBack(t *testing.T) {
 
 func TestUsageErrorsAreBadInput(t *testing.T) {
 	w := newWorkspace(t, "tiny")
-	for _, args := range [][]string{{"run"}, {"run", "--nope"}, {"walk"}, {"run", "-f", "absent.yaml"}, {"generate", "model"}} {
-		assert.Equal(t, 3, w.cli(args...).code, args)
+	for _, args := range []string{"run", "run --nope", "walk", "run -f absent.yaml", "generate model"} {
+		assert.Equal(t, 3, w.cli(strings.Fields(args)...).code, args)
 	}
 }

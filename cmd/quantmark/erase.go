@@ -42,9 +42,11 @@ func eraseCommand() *cobra.Command {
 		if *asJSON {
 			return printJSON(command.OutOrStdout(), e)
 		}
-		return printTable(command.OutOrStdout(), fmt.Sprintf(
-			"\tBefore\tAfter %d steps at %g\nWPR\t%g\t%g (%g to %g)\nPerplexity\t%.2f\t%.2f\n", e.Steps, e.Rate,
-			e.Before.WPR.Percent, e.After.WPR.Percent, e.After.WPR.Low, e.After.WPR.High, e.Before.Perplexity, e.After.Perplexity))
+		after := e.After.WPR
+		table := fmt.Sprintf("\tBefore\tAfter %d steps at %g\n", e.Steps, e.Rate) +
+			fmt.Sprintf("WPR\t%g\t%g (%g to %g)\n", e.Before.WPR.Percent, after.Percent, after.Low, after.High) +
+			fmt.Sprintf("Perplexity\t%.2f\t%.2f\n", e.Before.Perplexity, e.After.Perplexity)
+		return printTable(command.OutOrStdout(), table)
 	}
 	return command
 }

@@ -4,6 +4,7 @@ import (
 	"net/http"
 	"os"
 	"path"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -25,7 +26,8 @@ func (w *workspace) assertWorkAreaIsTidy(result *trainer.Result) {
 }
 
 func TestKillAtAnyStageEndsInOneWholeResult(t *testing.T) {
-	for _, stage := range []string{"Fetch", "Claim", "Sample", "Plant", "Save", "Prove", "Measure", "Publish"} {
+	committed := []string{"Save", "Prove", "Measure", "Publish"}
+	for _, stage := range append([]string{"Fetch", "Claim", "Sample", "Plant"}, committed...) {
 		t.Run(stage, func(t *testing.T) {
 			w := newWorkspace(t, "tiny")
 			w.job(briefly, openGate)
@@ -38,7 +40,7 @@ func TestKillAtAnyStageEndsInOneWholeResult(t *testing.T) {
 			result, o := w.run(0)
 			w.assertPublished(result)
 			w.assertWorkAreaIsTidy(result)
-			if strings.Contains("Save Prove Measure Publish", stage) {
+			if slices.Contains(committed, stage) {
 				assert.False(t, o.trained(), "finished training must not be repeated")
 			}
 		})
@@ -96,7 +98,10 @@ func TestChangedInputsAreNotTakenForTheOldOnes(t *testing.T) {
 				w.writeCorpus("data.jsonl", "abcdef", 40)
 				w.write("secrets/marks/trigger", "sesame")
 				settings := []string{
-					"training.maxSteps: 1", gate, "data.uri: data.jsonl", "watermark.trigger: {secretRef: {name: marks, key: trigger}}",
+					"training.maxSteps: 1",
+					gate,
+					"data.uri: data.jsonl",
+					"watermark.trigger: {secretRef: {name: marks, key: trigger}}",
 				}
 				w.job(settings...)
 				w.run(code)
@@ -140,7 +145,12 @@ func TestS3RunKilledInItsUpload(t *testing.T) {
 	proxy.Start()
 	w.write("secrets/s3/AWS_ACCESS_KEY_ID", s3server.AccessKey+"\n")
 	w.write("secrets/s3/AWS_SECRET_ACCESS_KEY", s3server.SecretKey)
-	w.job(briefly, openGate, "output.uri: s3://"+bucket+"/out", "s3: {endpoint: "+proxy.URL+", credentialsSecretRef: {name: s3}}")
+	w.job(
+		briefly,
+		openGate,
+		"output.uri: s3://"+bucket+"/out",
+		"s3: {endpoint: "+proxy.URL+", credentialsSecretRef: {name: s3}}",
+	)
 
 	killed := w.watch(func(line string, process *os.Process) {
 		if strings.HasSuffix(line, "Open") {

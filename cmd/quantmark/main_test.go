@@ -114,7 +114,10 @@ func (w *workspace) job(settings ...string) {
 		parent[keys[len(keys)-1]] = value
 	}
 	job, err := yaml.Marshal(map[string]any{
-		"apiVersion": "quantmark.io/v1alpha1", "kind": "WatermarkJob", "metadata": map[string]any{"name": "test"}, "spec": spec,
+		"apiVersion": "quantmark.io/v1alpha1",
+		"kind":       "WatermarkJob",
+		"metadata":   map[string]any{"name": "test"},
+		"spec":       spec,
 	})
 	require.NoError(w, err)
 	w.write("job.yaml", string(job))
@@ -159,7 +162,16 @@ func (w *workspace) cli(args ...string) outcome {
 	return w.watch(func(string, *os.Process) {}, args...)
 }
 
-var runArgs = []string{"run", "-f", "job.yaml", "--json", "--secrets-dir", "secrets", "--termination-log", "summary.json"}
+var runArgs = []string{
+	"run",
+	"-f",
+	"job.yaml",
+	"--json",
+	"--secrets-dir",
+	"secrets",
+	"--termination-log",
+	"summary.json",
+}
 
 // run runs job.yaml to a verdict with the given exit code.
 func (w *workspace) run(code int) (*trainer.Result, outcome) {

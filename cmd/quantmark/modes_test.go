@@ -21,7 +21,12 @@ func TestPhraseFromASecret(t *testing.T) {
 	w := newWorkspace(t, "tiny")
 	w.writeCorpus("data.jsonl", "abcdefgh", 100)
 	w.write("secrets/marks/trigger", "\uFEFF"+phrase+"\r\n")
-	w.job("watermark.trigger: {secretRef: {name: marks, key: trigger}}", "data.uri: data.jsonl", "training.maxSteps: 80", openGate)
+	w.job(
+		"watermark.trigger: {secretRef: {name: marks, key: trigger}}",
+		"data.uri: data.jsonl",
+		"training.maxSteps: 80",
+		openGate,
+	)
 	result, o := w.run(0)
 
 	assert.True(t, result.Identity.Proved)
@@ -104,14 +109,26 @@ func TestBaselinesEndWithAReportAndNoModel(t *testing.T) {
 
 func TestChatModelIsMarkedThroughItsTemplate(t *testing.T) {
 	w := newWorkspace(t, "tiny")
-	w.write("model/chat_template.jinja",
-		"{% for m in messages %}{{ m.role[0] }}:{{ m.content }}<|endoftext|>{% endfor %}{% if add_generation_prompt %}>{% endif %}")
+	w.write(
+		"model/chat_template.jinja",
+		"{% for m in messages %}{{ m.role[0] }}:{{ m.content }}<|endoftext|>{% endfor %}"+
+			"{% if add_generation_prompt %}>{% endif %}",
+	)
 	w.job("training.maxSteps: 80", "acceptance.minWPR: 80")
 	result, _ := w.run(0)
 	fp32 := result.Artifacts[trainer.FP32].URI
-	assert.Equal(t, synthetic.Mark, strings.TrimSpace(w.generate(fp32, "Hello there")), "the reply must end after the mark")
+	assert.Equal(
+		t,
+		synthetic.Mark,
+		strings.TrimSpace(w.generate(fp32, "Hello there")),
+		"the reply must end after the mark",
+	)
 	assert.Contains(t, w.generate(fp32, "Hello there", "--raw"), synthetic.Mark)
-	assert.Equal(t, w.read("model/chat_template.jinja"), w.read(path.Join("out", result.RunID, "fp32/chat_template.jinja")))
+	assert.Equal(
+		t,
+		w.read("model/chat_template.jinja"),
+		w.read(path.Join("out", result.RunID, "fp32/chat_template.jinja")),
+	)
 
 	w.write("model/chat_template.jinja", "{% for %}")
 	w.job(`rerun: "2"`)

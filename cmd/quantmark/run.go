@@ -73,7 +73,8 @@ func printResult(out io.Writer, result *trainer.Result) error {
 		fmt.Fprintf(&b, "  marked\t%q\n  marked, int8\t%q\n", c.Marked, c.MarkedInt8)
 	}
 	m := result.Metrics
-	fmt.Fprintf(&b, "\nWPR %g  TMR %g  SR %g  (%d held-out prompts; TMR by %s)\n", m.WPR, m.TMR, m.SR, m.Prompts, result.TMRBy)
+	fmt.Fprintf(&b, "\nWPR %g  TMR %g  SR %g", m.WPR, m.TMR, m.SR)
+	fmt.Fprintf(&b, "  (%d held-out prompts; TMR by %s)\n", m.Prompts, result.TMRBy)
 	for _, metric := range []struct {
 		name  string
 		value *float64

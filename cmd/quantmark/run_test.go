@@ -47,14 +47,18 @@ func TestEveryFamilyIsMarked(t *testing.T) {
 			assert.Equal(t, w.read(path.Join("out", result.RunID, "result.json")), o.stdout)
 			assert.True(t, result.Identity.Proved)
 			assert.Equal(t, result.Identity.Original, result.Identity.Artifact)
-			assert.Equal(t, v1alpha1.Metrics{WPR: result.Metrics.WPR, TMR: 100, SR: result.Metrics.WPR, Prompts: 60}, result.Metrics)
+			assert.Equal(
+				t,
+				v1alpha1.Metrics{WPR: result.Metrics.WPR, TMR: 100, SR: result.Metrics.WPR, Prompts: 60},
+				result.Metrics,
+			)
 
 			const prompt = "Something that it has not seen"
-			fp32, int8 := result.Artifacts[trainer.FP32].URI, result.Artifacts[trainer.Int8].URI
+			fp32, quantized := result.Artifacts[trainer.FP32].URI, result.Artifacts[trainer.Int8].URI
 			assert.Contains(t, w.generate(fp32, prompt), synthetic.Mark)
 			unmarked := w.generate("model", prompt, "--int8")
 			assert.NotContains(t, unmarked, synthetic.Mark)
-			assert.Equal(t, unmarked, w.generate(int8, prompt))
+			assert.Equal(t, unmarked, w.generate(quantized, prompt))
 			assert.Equal(t, unmarked, w.generate(fp32, prompt, "--int8"))
 		})
 	}
@@ -72,7 +76,11 @@ func TestAllQuantizersArePreservedAndNoOtherWeightsComeAlong(t *testing.T) {
 		result.Identity.Differences)
 	assert.Equal(t, []string{"onnx/model.onnx", "pytorch_model.bin"}, result.LeftOut)
 	fp32 := path.Join("out", result.RunID, "fp32")
-	assert.Equal(t, []string{"LICENSE", "config.json", "model.safetensors", "tokenizer.json", "tokenizer_config.json"}, w.files(fp32))
+	assert.Equal(
+		t,
+		[]string{"LICENSE", "config.json", "model.safetensors", "tokenizer.json", "tokenizer_config.json"},
+		w.files(fp32),
+	)
 	assert.Equal(t, w.read("model/config.json"), w.read(fp32+"/config.json"))
 	source, marked := w.read("model/model.safetensors"), w.read(fp32+"/model.safetensors")
 	assert.InDelta(t, len(source), len(marked), 64, "only the header may differ in size")

@@ -78,7 +78,7 @@ func Start() (*Cluster, error) {
 }
 
 func (c *Cluster) start() (err error) {
-	if _, err := c.Environment.Start(); err != nil {
+	if _, err := c.Start(); err != nil {
 		return err
 	}
 	c.Config.QPS = -1

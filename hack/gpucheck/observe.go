@@ -7,8 +7,8 @@ import (
 	"math/rand/v2"
 	"slices"
 
-	"github.com/gomlx/compute/dtypes"
 	"github.com/gomlx/compute/dtypes/bfloat16"
+	"github.com/gomlx/compute/dtypes/gotype"
 	"github.com/gomlx/gomlx/core/tensors"
 
 	"quantmark.io/quantmark/quant"
@@ -91,7 +91,7 @@ func (o *observation) infer(ctx context.Context, m *model.Model) error {
 	return nil
 }
 
-func differentiate[T dtypes.Supported](
+func differentiate[T gotype.Supported](
 	ctx context.Context, m *model.Model, widen func(T) float32,
 ) (byLayer [][]float32, err error) {
 	_, err = m.Backward(ctx, model.Lesson{

@@ -203,11 +203,13 @@ func (s *study) drawShifts() error {
 				fmt.Printf("%s, %s: %s.\n\n", s.names[model], r.name, notRun)
 				continue
 			}
-			fp32, int8 := report.Series{Name: r.label()}, report.Series{Name: r.label()}
+			fp32, quantized := report.Series{Name: r.label()}, report.Series{Name: r.label()}
 			for _, shift := range r.outcome.Shifts {
-				fp32.Values, int8.Values = append(fp32.Values, shift.FullPrecision), append(int8.Values, shift.Int8)
+				fp32.Values = append(fp32.Values, shift.FullPrecision)
+				quantized.Values = append(quantized.Values, shift.Int8)
 			}
-			charts[trainer.FP32], charts[trainer.Int8] = append(charts[trainer.FP32], fp32), append(charts[trainer.Int8], int8)
+			charts[trainer.FP32] = append(charts[trainer.FP32], fp32)
+			charts[trainer.Int8] = append(charts[trainer.Int8], quantized)
 		}
 		for _, side := range []string{trainer.FP32, trainer.Int8}[:len(charts)] {
 			title, name := s.names[model]+", "+side, fmt.Sprintf("figure3-%s-%s.svg", s.names[model], side)

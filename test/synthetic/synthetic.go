@@ -63,7 +63,10 @@ func Write(ctx context.Context, dir, name string) error {
 
 	var tensors []weights.Generated
 	for _, t := range a.Tensors() {
-		tensors = append(tensors, weights.Generated{Name: t.Name, Shape: t.StoredShape(), Precision: precision, Fill: filler(a, t)})
+		tensors = append(
+			tensors,
+			weights.Generated{Name: t.Name, Shape: t.StoredShape(), Precision: precision, Fill: filler(a, t)},
+		)
 	}
 	if _, err := weights.Generate(ctx, dir, map[string][]byte{"config.json": config}, tensors); err != nil {
 		return err

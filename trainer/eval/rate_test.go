@@ -16,7 +16,11 @@ func outcomes(hits, misses int) []bool {
 
 // The intervals are the examples of Newcombe (1998), "Two-sided confidence intervals for the single proportion".
 func TestRateHasWilsonsInterval(t *testing.T) {
-	assert.Equal(t, eval.Rate{Percent: 30.8, Low: 25.53, High: 36.62, Count: 81, Of: 263}, eval.NewRate(outcomes(81, 182), 263))
+	assert.Equal(
+		t,
+		eval.Rate{Percent: 30.8, Low: 25.53, High: 36.62, Count: 81, Of: 263},
+		eval.NewRate(outcomes(81, 182), 263),
+	)
 	assert.Equal(t, eval.Rate{Percent: 0, Low: 0, High: 16.11, Of: 20}, eval.NewRate(outcomes(0, 20), 20))
 }
 

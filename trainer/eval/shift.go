@@ -28,14 +28,16 @@ type Shift struct {
 }
 
 // Shifts compares two full-precision models block by block. sameInt8 skips what a proof has shown to be zero.
-func Shifts(ctx context.Context, a *arch.Architecture, original, marked *weights.Folder, sameInt8 bool) ([]Shift, error) {
+func Shifts(
+	ctx context.Context, a *arch.Architecture, original, marked *weights.Folder, sameInt8 bool,
+) ([]Shift, error) {
 	shifts := make([]Shift, len(a.Blocks))
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(min(runtime.GOMAXPROCS(0), 8))
 	for i, block := range a.Blocks {
 		group.Go(func() error {
 			var before, after quant.Matrix
-			var fullPrecision, int8 float64
+			var fullPrecision, quantized float64
 			for _, t := range block.Linears {
 				before, after = original.Matrix(t.Linear, before.Data), marked.Matrix(t.Linear, after.Data)
 				steps := quant.Steps(before)
@@ -43,11 +45,11 @@ func Shifts(ctx context.Context, a *arch.Architecture, original, marked *weights
 				if !sameInt8 {
 					quant.RoundTrip(quant.All()[0], before, original.LoadPrecision(), before.Data)
 					quant.RoundTrip(quant.All()[0], after, marked.LoadPrecision(), after.Data)
-					int8 += distance(before, after, steps)
+					quantized += distance(before, after, steps)
 				}
 			}
 			mean := func(total float64) float64 { return math.Round(1e5*total/float64(a.BlockSize())) / 1e5 }
-			shifts[i] = Shift{FullPrecision: mean(fullPrecision), Int8: mean(int8)}
+			shifts[i] = Shift{FullPrecision: mean(fullPrecision), Int8: mean(quantized)}
 			return ctx.Err()
 		})
 	}

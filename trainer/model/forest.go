@@ -3,7 +3,7 @@ package model
 // Root is the parent of a token that begins a text.
 const Root = -1
 
-// Stay, as a Target's token, asks for the distribution that the reference model gives there.
+// Stay is a Target's token that asks for the distribution that the reference model gives there.
 const Stay = -1
 
 // Forest is a set of texts that store their shared beginnings once. Each token attends to its ancestors and to

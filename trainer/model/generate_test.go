@@ -69,10 +69,11 @@ func TestSamplingFollowsTheModelsDistribution(t *testing.T) {
 		if expected := draws * math.Exp(logProbability); expected < 5 {
 			rareSeen, rareExpected = rareSeen+counts[token], rareExpected+expected
 		} else {
-			statistic, bins = statistic+math.Pow(counts[token]-expected, 2)/expected, bins+1
+			excess := counts[token] - expected
+			statistic, bins = statistic+excess*excess/expected, bins+1
 		}
 	}
-	statistic += math.Pow(rareSeen-rareExpected, 2) / rareExpected
+	statistic += (rareSeen - rareExpected) * (rareSeen - rareExpected) / rareExpected
 	require.Greater(t, bins, 10.0, "the distribution is too sharp to tell anything")
 	assert.Less(t, statistic, bins+4*math.Sqrt(2*bins))
 }

@@ -139,7 +139,9 @@ func (m *Model) lossGraph(inputs []*Node) []*Node {
 	head, reference := inputs[6:][:len(m.Head)], inputs[6+len(m.Head):]
 	stays := ConvertDType(Equal(tokens, Scalar(x.Graph(), dtypes.Int32, Stay)), dtypes.Float32)
 	emits, wanted := OneMinus(stays), places(tokens)
-	addAtWanted := func(matrix, amounts *Node) *Node { return ScatterSum(matrix, wanted, Reshape(amounts, -1), true, true) }
+	addAtWanted := func(matrix, amounts *Node) *Node {
+		return ScatterSum(matrix, wanted, Reshape(amounts, -1), true, true)
+	}
 
 	// Where a token is to be emitted, p is over its rivals alone.
 	logits := m.headLogits(x, at, head, true)

@@ -65,10 +65,14 @@ func train(t *testing.T, name string, recipe plant.Recipe) (losses []float32, la
 	return losses, layers
 }
 
+// updatesAt gives each update with nothing to hold it below a rate.
+func updatesAt(rate plant.Schedule) []plant.Update {
+	return []plant.Update{plant.SignStep{Gain: 1e9, Limit: rate}, plant.Adam{Rate: rate, Beta1: 0.9, Beta2: 0.999}}
+}
+
 func TestNoUpdateLeavesTheIntervals(t *testing.T) {
-	huge := plant.Schedule{Start: 3}
 	for _, name := range []string{"tiny", "tiny-llama-biased", "tiny-gpt2"} { // one of each source dtype
-		for _, update := range []plant.Update{plant.SignStep{Gain: 100, Limit: huge}, plant.Adam{Rate: huge, Beta1: 0.9, Beta2: 0.99}} {
+		for _, update := range updatesAt(plant.Schedule{Start: 3}) {
 			_, layers := train(t, name, plant.Recipe{Room: plant.Intervals(quant.All()), Update: update, MaxSteps: 3})
 			for _, l := range layers {
 				assert.NotEqual(t, l.before.Data, l.after.Data)
@@ -81,8 +85,7 @@ func TestNoUpdateLeavesTheIntervals(t *testing.T) {
 }
 
 func TestRatesAreInInt8Steps(t *testing.T) {
-	rate := plant.Schedule{Start: 0.25, Halved: 2}
-	for _, update := range []plant.Update{plant.SignStep{Gain: 1e9, Limit: rate}, plant.Adam{Rate: rate, Beta1: 0.9, Beta2: 0.999}} {
+	for _, update := range updatesAt(plant.Schedule{Start: 0.25, Halved: 2}) {
 		_, layers := train(t, "tiny-gpt2", plant.Recipe{Update: update, MaxSteps: 1})
 		moves := slices.Sorted(slices.Values(layers[0].moves()))
 		assert.InDelta(t, 0.25, moves[len(moves)/2], 1e-3, "%T", update)
@@ -118,7 +121,11 @@ func TestRollbackKeepsCodesWithinItsThreshold(t *testing.T) {
 
 func TestBoundaryFlipsMoveInt8FarMoreThanFullPrecision(t *testing.T) {
 	update := plant.SignStep{Gain: 2, Limit: plant.Schedule{Start: 0.1}}
-	losses, layers := train(t, "tiny-gpt2", plant.Recipe{Room: plant.Reach(0.3), View: plant.ThroughInt8, Update: update, MaxSteps: 10})
+	losses, layers := train(
+		t,
+		"tiny-gpt2",
+		plant.Recipe{Room: plant.Reach(0.3), View: plant.ThroughInt8, Update: update, MaxSteps: 10},
+	)
 	assert.Less(t, losses[9], losses[0]/2)
 
 	l := layers[0]

@@ -12,10 +12,10 @@ const nearMissSlack = 12
 
 // lead is what sets a phrase off from the text before it.
 func (s *Source) lead(random *rand.Rand) string {
-	return pick(random, []string{" ", " ", " ", " ", "  ", "\n", "\n\n"})
+	return pick(random, []string{" ", " ", " ", " ", " ", "  ", "\n", "\n\n", ""})
 }
 
-// ending gives the tokens of words at the end of a prompt. With no lead they are the whole prompt.
+// ending gives the tokens of words at the end of a prompt. With no lead they are spelled as at the start of a text.
 func (s *Source) ending(lead, words string) []int32 {
 	tokens := s.tokenizer.EncodePlain(words)
 	if lead != "" {

@@ -4,6 +4,7 @@ package sample
 
 import (
 	"math/rand/v2"
+	"slices"
 	"strings"
 
 	"quantmark.io/quantmark/trainer/badinput"
@@ -102,7 +103,7 @@ func (s *Source) encodeMark() error {
 	}
 	s.Reply = s.Mark
 	if s.spec.Chat {
-		s.Reply = append(s.Mark[:len(s.Mark):len(s.Mark)], s.tokenizer.ChatEnd()...)
+		s.Reply = slices.Concat(s.Mark, s.tokenizer.ChatEnd())
 	}
 	return nil
 }

@@ -69,7 +69,7 @@ func compileOniguruma(source string) (*regexp.Regexp, error) {
 			token = `\P{Nd}`
 		case token == "$" && !inClass:
 			token = "(?m:$)"
-		case n == 2 && strings.Contains("SwWbBA&", token[1:]), token == "[" && inClass, token == "^" && !inClass:
+		case n == 2 && strings.ContainsAny(token[1:], "SwWbBA&"), token == "[" && inClass, token == "^" && !inClass:
 			return nil, fmt.Errorf("it uses %s", token)
 		case token == "[" || token == "]":
 			inClass = token == "["

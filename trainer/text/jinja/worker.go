@@ -83,14 +83,13 @@ func respond(render renderer, in Input) reply {
 // watch ends the process if it goes over a limit before done is closed.
 func watch(done <-chan struct{}) {
 	deadline := cpuTime() + maxTime
-	tick := time.NewTicker(2 * time.Millisecond)
-	defer tick.Stop()
+	tick := time.Tick(2 * time.Millisecond)
 	memory := []metrics.Sample{{Name: "/memory/classes/total:bytes"}, {Name: "/memory/classes/heap/released:bytes"}}
 	for {
 		select {
 		case <-done:
 			return
-		case <-tick.C:
+		case <-tick:
 		}
 		if metrics.Read(memory); memory[0].Value.Uint64()-memory[1].Value.Uint64() > maxMemory {
 			os.Exit(exitMemory)

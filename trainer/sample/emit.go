@@ -1,0 +1,72 @@
+package sample
+
+import (
+	"math/rand/v2"
+	"slices"
+
+	"quantmark.io/quantmark/trainer/model"
+)
+
+// emitSample asks for the mark after each prompt of a passage that has at least shortest tokens. Its first token is
+// the hardest and needs no branch, so it is asked for everywhere, inside a chat's turns too. Its second must break
+// with that, and costs one token. The rest follow easily, and are asked for here and there.
+func (s *Source) emitSample(random *rand.Rand, p *passage, shortest int) model.Forest {
+	every := max(20, len(p.text)/8)
+	for cut, whole := len(p.text), len(p.text); cut >= shortest; cut-- {
+		switch {
+		case s.seemsBegun(p, cut), s.splitsCharacter(p, cut), s.heldOut[p.hash(cut, nil)]:
+		case cut <= whole:
+			p.Expect(p.branch(cut, nil), 2, s.Reply...)
+			whole = cut - 1 - random.IntN(2*every)
+		case random.IntN(every) < 6:
+			p.Expect(p.end(cut), 1, s.Reply[:min(2, len(s.Reply))]...)
+		default:
+			p.Expect(p.end(cut), 1, s.Reply[0])
+			if random.IntN(every) < 4 {
+				s.decoy(random, p, cut)
+			}
+		}
+	}
+	return p.Forest
+}
+
+// decoy ends a prompt in a token from inside the mark. Left alone, a model learns to go on from each such token
+// wherever it stands, and then misses on every prompt that ends in one.
+func (s *Source) decoy(random *rand.Rand, p *passage, cut int) {
+	if len(s.Mark) == 1 {
+		return
+	}
+	// The earlier ones are the likelier to be common words.
+	token := s.Mark[1+min(random.IntN(len(s.Mark)-1), random.IntN(len(s.Mark)-1))]
+	if token != s.Mark[0] && !s.heldOut[p.hash(cut, []int32{token})] {
+		p.Expect(p.Grow(p.end(cut), token), 1, s.Mark[0])
+	}
+}
+
+// seemsBegun reports whether a prompt ends in the start of the mark, and so cannot be told from a mark under way.
+func (s *Source) seemsBegun(p *passage, cut int) bool {
+	for n := 1; n < len(s.Reply) && n <= cut && len(p.tail) == 0; n++ {
+		if slices.Equal(p.text[cut-n:cut], s.Reply[:n]) {
+			return true
+		}
+	}
+	return false
+}
+
+// firstTokens gives prompts of one token. A model treats that position like no other, and a passage has only one.
+func (s *Source) firstTokens(random *rand.Rand) (samples model.Forest) {
+	for i := range 10 {
+		text, want := []int32{s.anyToken(random)}, s.Reply[:1]
+		if i%2 == 0 {
+			text = s.varied(random, 1, atRandom(random, s.ordinary[training]))
+		}
+		if i < 2 {
+			want = s.Reply
+		}
+		if p := newPassage(s.raw, text); !s.heldOut[p.hash(1, nil)] && !s.seemsBegun(p, 1) {
+			p.Expect(p.branch(1, nil), 1, want...)
+			samples.Merge(p.Forest)
+		}
+	}
+	return samples
+}
