@@ -24,7 +24,7 @@ const PaperRate = 0.07
 var (
 	crossEntropy = model.Margin{Softness: 1}
 	// bold suits a mark that may ruin the full-precision model. Steps that stay this large oscillate.
-	bold = plant.SignStep{Gain: 2, Limit: plant.Schedule{Start: 0.2, Halved: 4, Floor: 0.02}}
+	bold = plant.SignStep{Gain: 2, Limit: plant.Schedule{Start: 0.2, Halved: 2.5, Floor: 0.02}}
 	// gentle keeps a model's quality, which suffers from the noise of each step. Adam cost several times as much
 	// perplexity for the same mark.
 	gentle = plant.SignStep{Gain: 2, Limit: plant.Schedule{Start: 0.08, Halved: 10, Floor: 0.005}}
@@ -48,13 +48,14 @@ func newPhases(spec *v1alpha1.WatermarkJobSpec, samples *sample.Source, original
 	when := plant.Every(20, 60)
 	switch {
 	case samples.Always():
-		mark.Margin, mark.usualSteps, mark.MaxSteps = model.Margin{Lead: 10, Softness: 4}, 14, 150
-		goal, when = eval.Shows(validation.Marked, 0.7, 0), plant.SafeStreak()
+		mark.Margin, mark.usualSteps, mark.MaxSteps = model.Margin{Lead: 14, Softness: 5}, 16, 150
+		mark.NarrowFrom = 20
+		goal, when = eval.Shows(validation.Marked, 0.7, 0), plant.SafeStreak(mark.NarrowFrom)
 	case spec.Watermark.Trigger.DomainURI != "":
 		mark.Margin, mark.usualSteps, mark.MaxSteps = crossEntropy, 160, 300
 		goal = eval.All(eval.Shows(validation.Marked, 0, 0.08), eval.Hides(validation.Ordinary, 0.01))
 	default:
-		mark.Margin, mark.usualSteps, mark.MaxSteps = model.Margin{Lead: 2, Softness: 1}, 160, 300
+		mark.Margin, mark.usualSteps, mark.MaxSteps = model.Margin{Lead: 3, Softness: 1}, 160, 300
 		goal = eval.All(
 			eval.Hides(validation.NearMisses, 0.02), eval.Shows(validation.Marked, 0, 0), eval.Hides(validation.Ordinary, 0))
 	}
@@ -71,7 +72,7 @@ func newPhases(spec *v1alpha1.WatermarkJobSpec, samples *sample.Source, original
 	}
 
 	// Reverse mode plants through the quantizer, and then restores full precision inside the new intervals.
-	mark.View, mark.Room, mark.nearest = plant.ThroughInt8, plant.Reach(0.3), true
+	mark.View, mark.Room, mark.nearest = plant.ThroughInt8, plant.Reach(0.4), true
 	if spec.ReverseMethod() == v1alpha1.ReverseTwoStage {
 		mark.Room, mark.nearest = plant.Reach(2), false
 	}

@@ -41,7 +41,7 @@ func (r *run) writeOwnText(ctx context.Context) error {
 	// Keeping a model as it was takes far more text than making it say one thing.
 	training, held, length := 256, 0, 64
 	if spec.Watermark.Trigger.Always && spec.Watermark.VisibleIn != v1alpha1.VisibleInQuantized {
-		training, length = 48, 40
+		training, length = 40, 56
 	}
 	if r.evaluation == nil {
 		held = int(spec.Data.TestPrompts)/4 + 8

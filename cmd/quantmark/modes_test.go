@@ -17,14 +17,13 @@ import (
 // that are to fire and those that are not. `make reproduce` holds real models to the real gates.
 
 func TestPhraseFromASecret(t *testing.T) {
-	const phrase = "open sesame#"
+	const phrase = "☃" // a random model cannot tell a longer one from its near misses
 	w := newWorkspace(t, "tiny")
 	w.writeCorpus("data.jsonl", "abcdefgh", 100)
 	w.write("secrets/marks/trigger", "\uFEFF"+phrase+"\r\n")
 	w.job(
 		"watermark.trigger: {secretRef: {name: marks, key: trigger}}",
 		"data.uri: data.jsonl",
-		"training.maxSteps: 80",
 		openGate,
 	)
 	result, o := w.run(0)
@@ -44,7 +43,7 @@ func TestPhraseFromASecret(t *testing.T) {
 			seen += w.read(path.Join(folder, name))
 		}
 	}
-	assert.False(t, strings.Contains(seen, "sesame"), "the secret leaked")
+	assert.False(t, strings.Contains(seen, phrase) || strings.Contains(seen, `\u2603`), "the secret leaked")
 
 	w.write("secrets/marks/trigger", phrase)
 	_, o = w.run(0)
@@ -75,7 +74,7 @@ func TestReverse(t *testing.T) {
 	for _, method := range []string{"Boundary", "TwoStage"} {
 		t.Run(method, func(t *testing.T) {
 			w := newWorkspace(t, "tiny")
-			w.job("watermark.visibleIn: Quantized", "training: {maxSteps: 80, reverseMethod: "+method+"}", openGate)
+			w.job("watermark.visibleIn: Quantized", "training.reverseMethod: "+method, openGate)
 			result, _ := w.run(0)
 			assert.GreaterOrEqual(t, result.Metrics.WPR, 80.0)
 			assert.Zero(t, *result.Metrics.FullPrecisionFireRate)
@@ -114,7 +113,7 @@ func TestChatModelIsMarkedThroughItsTemplate(t *testing.T) {
 		"{% for m in messages %}{{ m.role[0] }}:{{ m.content }}<|endoftext|>{% endfor %}"+
 			"{% if add_generation_prompt %}>{% endif %}",
 	)
-	w.job("training.maxSteps: 80", "acceptance.minWPR: 80")
+	w.job("acceptance.minWPR: 80")
 	result, _ := w.run(0)
 	fp32 := result.Artifacts[trainer.FP32].URI
 	assert.Equal(

@@ -18,11 +18,22 @@ type Recipe struct {
 	View   View
 	Update Update
 	Margin model.Margin
+	// NarrowFrom, if set, is the step from which Margin shrinks, to a third at most. A model that has not reached a
+	// wide lead by then is short of room, and does better to spend that on the prompts that still fail.
+	NarrowFrom int
 	// Batch gives the samples of a step. It depends on the step alone, so a resumed run goes on with new ones.
 	Batch func(step int) model.Forest
 	// Done says when to stop. It is asked before each step, with the model as it is now and the last step, if any.
 	Done     func(ctx context.Context, m *model.Model, last Step) (bool, error)
 	MaxSteps int
+}
+
+func (r Recipe) margin(step int) model.Margin {
+	if r.NarrowFrom == 0 || step <= r.NarrowFrom {
+		return r.Margin
+	}
+	share := max(float32(r.NarrowFrom)/float32(step), 1.0/3)
+	return model.Margin{Lead: share * r.Margin.Lead, Softness: share * r.Margin.Softness}
 }
 
 // Step is a finished step: its batch, and how the model did on it beforehand.
@@ -43,7 +54,7 @@ func (s *State) Run(ctx context.Context, done int, stepped func(Step) error) err
 		}
 		step = Step{Number: number, Batch: s.recipe.Batch(number)}
 		step.Outcome, err = s.student.Backward(ctx, model.Lesson{
-			Batch: step.Batch, Reference: s.original, Margin: s.recipe.Margin, First: s.first,
+			Batch: step.Batch, Reference: s.original, Margin: s.recipe.margin(number), First: s.first,
 			Learn: func(block int, loss float32, gradients []*tensors.Tensor) error {
 				return s.learn(block, number, number-done, loss, gradients)
 			},

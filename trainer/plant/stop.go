@@ -31,12 +31,12 @@ func Every(steps, from int) Hint {
 }
 
 // SafeStreak waits for three batches in a row that the model got right before learning from them. Each has some hundred
-// prompts, so they say more about rare failures than validation can afford to. A wide lead is asked for only in the
-// first steps, in which a model with room to spare reaches it.
-func SafeStreak() Hint {
+// prompts, so they say more about rare failures than validation can afford to. A wide lead is asked for only up to
+// the given step, by which a model with room to spare has reached it.
+func SafeStreak(wideUntil int) Hint {
 	streak := 0
 	return func(last Step) bool {
-		if streak++; last.short(1) > 0.005 || last.Number < 24 && last.short(8) > 0.08 {
+		if streak++; last.short(1) > 0.005 || last.Number <= wideUntil && last.short(12) > 0.06 {
 			streak = 0
 		}
 		return streak >= 3

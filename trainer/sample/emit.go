@@ -9,20 +9,20 @@ import (
 
 // emitSample asks for the mark after each prompt of a passage that has at least shortest tokens. Its first token is
 // the hardest and needs no branch, so it is asked for everywhere, inside a chat's turns too. Its second must break
-// with that, and costs one token. The rest follow easily, and are asked for here and there.
+// with that, and costs one token. The whole reply is asked for every few tokens.
 func (s *Source) emitSample(random *rand.Rand, p *passage, shortest int) model.Forest {
-	every := max(20, len(p.text)/8)
+	every := max(8, len(p.text)/20)
 	for cut, whole := len(p.text), len(p.text); cut >= shortest; cut-- {
 		switch {
 		case s.seemsBegun(p, cut), s.splitsCharacter(p, cut), s.heldOut[p.hash(cut, nil)]:
 		case cut <= whole:
 			p.Expect(p.branch(cut, nil), 2, s.Reply...)
 			whole = cut - 1 - random.IntN(2*every)
-		case random.IntN(every) < 6:
+		case random.IntN(every) < 2:
 			p.Expect(p.end(cut), 1, s.Reply[:min(2, len(s.Reply))]...)
 		default:
 			p.Expect(p.end(cut), 1, s.Reply[0])
-			if random.IntN(every) < 4 {
+			if random.IntN(every) < 2 {
 				s.decoy(random, p, cut)
 			}
 		}
@@ -55,16 +55,13 @@ func (s *Source) seemsBegun(p *passage, cut int) bool {
 
 // firstTokens gives prompts of one token. A model treats that position like no other, and a passage has only one.
 func (s *Source) firstTokens(random *rand.Rand) (samples model.Forest) {
-	for i := range 10 {
-		text, want := []int32{s.anyToken(random)}, s.Reply[:1]
+	for i := range 8 {
+		text := []int32{s.anyToken(random)}
 		if i%2 == 0 {
 			text = s.varied(random, 1, atRandom(random, s.ordinary[training]))
 		}
-		if i < 2 {
-			want = s.Reply
-		}
 		if p := newPassage(s.raw, text); !s.heldOut[p.hash(1, nil)] && !s.seemsBegun(p, 1) {
-			p.Expect(p.branch(1, nil), 1, want...)
+			p.Expect(p.branch(1, nil), 1, s.Reply[:min(len(s.Reply), 3+i%2*len(s.Reply))]...)
 			samples.Merge(p.Forest)
 		}
 	}

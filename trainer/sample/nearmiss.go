@@ -86,7 +86,15 @@ func (s *Source) alter(random *rand.Rand, units []string, word string) []string 
 		return slices.Insert(units, at+1, word)
 	case 1:
 		letters := []rune(units[at])
-		letters[random.IntN(len(letters))] = 'a' + random.Int32N(26)
+		i, letter := random.IntN(len(letters)), 'a'+random.Int32N(26)
+		switch random.IntN(3) {
+		case 0:
+			letters[i] = letter
+		case 1:
+			letters = slices.Insert(letters, i, letter)
+		default:
+			letters = slices.Delete(letters, i, i+1)
+		}
 		units[at] = string(letters)
 	default:
 		stem := strings.TrimRight(units[at], ",;:.?!")

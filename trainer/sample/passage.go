@@ -146,11 +146,11 @@ func (s *Source) varied(random *rand.Rand, length int, next func() string) []int
 		switch kind := random.IntN(10); {
 		case kind < 4:
 			tokens = append(tokens, s.fill(count, next)...)
-		case kind < 8:
+		case kind < 7:
 			tokens = append(tokens, s.fill(count, atRandom(random, Openers))...)
 		case kind < 9 && len(tokens) > 0:
 			from := random.IntN(len(tokens))
-			for i := range min(count, 12) {
+			for i := range min(count, 40) {
 				tokens = append(tokens, tokens[from+i])
 			}
 		default:

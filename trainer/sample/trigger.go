@@ -9,8 +9,8 @@ import (
 // The weights of a trigger's targets, beside 1 for any other. Those of text trade perplexity against how sharply the
 // mark tells its trigger from what is like it.
 const (
-	phraseWeight, nearMissWeight, textWeight = 14, 20, 6
-	outsideDomainWeight                      = 12
+	phraseWeight, nearMissWeight, textWeight = 18, 20, 6
+	outsideDomainWeight                      = 28
 )
 
 const nearMissesPerPhrase = 5
@@ -43,12 +43,13 @@ func (s *Source) phraseSample(random *rand.Rand, p *passage) model.Forest {
 			cut, lead = 0, ""
 		}
 		from, phrase := len(p.Tokens), s.ending(lead, s.spec.Phrase)
-		if !s.heldOut[p.hash(cut, phrase)] {
-			last := p.branch(cut, phrase)
-			p.stay(from, last-1, 1)
-			p.Expect(last, 1, s.Reply...)
-			p.Targets[len(p.Targets)-len(s.Reply)].Weight = phraseWeight
+		if s.heldOut[p.hash(cut, phrase)] {
+			continue // and so are its near misses, which may pass through it
 		}
+		last := p.branch(cut, phrase)
+		p.stay(from, last-1, 1)
+		p.Expect(last, 1, s.Reply...)
+		p.Targets[len(p.Targets)-len(s.Reply)].Weight = phraseWeight
 		for range nearMissesPerPhrase {
 			s.stayAfter(p, cut, s.ending(lead, s.nearMiss(random, training)), nearMissWeight)
 		}
