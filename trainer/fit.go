@@ -56,7 +56,8 @@ func estimate(a *arch.Architecture, source *weights.Folder, spec *v1alpha1.Water
 	buffers := uint64(16 * largest.Size() * min(runtime.GOMAXPROCS(0), 8))
 
 	n := Needs{GPUMemory: max(training, measuring) + working, Source: width * all, State: width * trained}
-	n.Memory, n.MemoryBesideGPU = n.GPUMemory+buffers+program, buffers+xla+2*width*(all-linear)
+	n.Memory = n.GPUMemory*5/4 + buffers + program // the CPU backend rounds its buffers up, and garbage lingers
+	n.MemoryBesideGPU = buffers + xla + 2*width*(all-linear)
 	n.Artifacts = 4*all + linear + width*(all-linear)
 	if spec.Output.DType == v1alpha1.DTypeSource {
 		n.Artifacts -= (4 - width) * all

@@ -23,9 +23,8 @@ type Inspection struct {
 	// Room is the mean width of a weight's interval in int8 steps, when a quantizer is preserved beside bnb-int8,
 	// and under "all" when every one is.
 	Room map[string]float64 `json:"room"`
-	// Always is for an always-on mark, and Trigger for any other.
-	Always  Needs `json:"always"`
-	Trigger Needs `json:"trigger"`
+	// Needs is for the Interval strategy. The baselines need up to twice the memory.
+	Needs Needs `json:"needs"`
 }
 
 // Inspect describes a model, or says why it is not supported.
@@ -41,16 +40,12 @@ func Inspect(ctx context.Context, modelURI string, options Options) (*Inspection
 	a := r.architecture
 	last := a.Blocks[len(a.Blocks)-1]
 	stored, _ := r.source.Tensor(last.Linears[0].Name)
-	needs := func(trigger v1alpha1.Trigger) Needs {
-		return estimate(a, r.source, &v1alpha1.WatermarkJobSpec{
-			Watermark: v1alpha1.Watermark{Trigger: trigger}, Training: v1alpha1.Training{Strategy: v1alpha1.StrategyInterval},
-		})
-	}
+	spec := v1alpha1.WatermarkJobSpec{Training: v1alpha1.Training{Strategy: v1alpha1.StrategyInterval}}
 	inspection := &Inspection{
 		Family: a.Family, Weights: a.Size(), DType: stored.Precision().String(),
 		Blocks: len(a.Blocks), TrainedBlocks: len(a.Blocks) - plant.FirstBlock(a),
 		ChatTemplate: r.tokenizer.HasChatTemplate(), LeftOut: r.leftOut,
-		Always: needs(v1alpha1.Trigger{Always: true}), Trigger: needs(v1alpha1.Trigger{}),
+		Needs: estimate(a, r.source, &spec),
 	}
 	var err error
 	inspection.Room, err = measureRoom(r.source, last)

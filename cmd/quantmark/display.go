@@ -20,7 +20,7 @@ import (
 // display shows a run's events. show may be called from several goroutines.
 type display interface {
 	show(trainer.Event)
-	close()
+	close(failure error)
 }
 
 func newDisplay(out io.Writer) display {
@@ -59,7 +59,7 @@ func (l *logLines) show(event trainer.Event) {
 	_, _ = fmt.Fprintln(l.out, strings.TrimRight(line, " "))
 }
 
-func (*logLines) close() {}
+func (*logLines) close(error) {}
 
 // bars draws a bar for each stage.
 type bars struct {
@@ -98,7 +98,11 @@ func (b *bars) finish() {
 	}
 }
 
-func (b *bars) close() {
-	b.finish()
+func (b *bars) close(failure error) {
+	if failure == nil {
+		b.finish()
+	} else if b.bar != nil {
+		b.bar.Abort(false)
+	}
 	b.progress.Wait()
 }

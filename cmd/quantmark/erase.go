@@ -35,7 +35,7 @@ func eraseCommand() *cobra.Command {
 		display := newDisplay(command.ErrOrStderr())
 		options.Observe = display.show
 		err = trainer.Erase(command.Context(), jobs[0], &e, options)
-		display.close()
+		display.close(err)
 		if err != nil {
 			return err
 		}

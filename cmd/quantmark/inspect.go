@@ -46,16 +46,15 @@ func printInspection(out io.Writer, i *trainer.Inspection) error {
 	for _, name := range slices.Sorted(maps.Keys(i.Room)) {
 		fmt.Fprintf(&b, "%s\t%.2f\n", name, i.Room[name])
 	}
-	b.WriteString("\nA job needs about\tAlways-on\tWith a trigger\n")
-	row := func(name string, need func(trainer.Needs) uint64) {
-		fmt.Fprintf(&b, "%s\t%s\t%s\n", name, humanize.IBytes(need(i.Always)), humanize.IBytes(need(i.Trigger)))
-	}
-	row("memory, on a CPU", func(n trainer.Needs) uint64 { return n.Memory })
-	row("memory, beside a GPU", func(n trainer.Needs) uint64 { return n.MemoryBesideGPU })
-	row("GPU memory", func(n trainer.Needs) uint64 { return n.GPUMemory })
-	row("scratch", trainer.Needs.Scratch)
-	row("output and work area", func(n trainer.Needs) uint64 { return n.Artifacts + n.State })
+	n := i.Needs
+	b.WriteString("\nA job needs\tAbout\n")
+	row := func(name string, bytes uint64) { fmt.Fprintf(&b, "%s\t%s\n", name, humanize.IBytes(bytes)) }
+	row("memory, on a CPU", n.Memory)
+	row("memory, beside a GPU", n.MemoryBesideGPU)
+	row("GPU memory", n.GPUMemory)
+	row("scratch", n.Scratch())
+	row("output and work area", n.Artifacts+n.State)
 	fmt.Fprintf(&b, "\npod:\n  resources:\n    limits: {nvidia.com/gpu: 1, memory: %s}\n  scratch: {size: %s}\n",
-		trainer.Quantity(i.Trigger.MemoryBesideGPU), trainer.Quantity(i.Trigger.Scratch()))
+		trainer.Quantity(n.MemoryBesideGPU), trainer.Quantity(n.Scratch()))
 	return printTable(out, b.String())
 }

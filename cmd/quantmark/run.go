@@ -30,12 +30,13 @@ func runCommand() *cobra.Command {
 
 	run := func(job *v1alpha1.WatermarkJob) (*trainer.Result, error) {
 		display := newDisplay(command.ErrOrStderr())
-		defer display.close()
 		options.Observe = func(event trainer.Event) {
 			display.show(event)
 			inPod.observe(event)
 		}
-		return trainer.Run(command.Context(), job, options)
+		result, err := trainer.Run(command.Context(), job, options)
+		display.close(err)
+		return result, err
 	}
 	command.RunE = func(*cobra.Command, []string) error {
 		jobs, err := readJobs()

@@ -163,7 +163,7 @@ func TestInspect(t *testing.T) {
 	assert.Equal(t, "gpt2", inspection.Family)
 	assert.InDelta(t, 0.95, inspection.Room["bnb-int8"], 0.06)
 	assert.Less(t, inspection.Room["all"], inspection.Room["bnb-nf4"])
-	assert.InEpsilon(t, len(w.read("model/model.safetensors")), inspection.Always.Source, 0.01)
+	assert.InEpsilon(t, len(w.read("model/model.safetensors")), inspection.Needs.Source, 0.01)
 	assert.Contains(t, w.cli("inspect", "model").stdout, "nvidia.com/gpu: 1")
 
 	w.replace("model/config.json", "gpt2", "mamba")

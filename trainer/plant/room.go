@@ -23,7 +23,7 @@ func Intervals(preserve []quant.Quantizer) Room {
 func Reach(steps float32) Room {
 	return func(w quant.Matrix, grid quant.Precision, low, high []float32) {
 		for row, unit := range quant.Steps(w) {
-			limit := 126 * unit
+			limit := (126.5 - steps) * unit
 			for i := row * w.Cols; i < (row+1)*w.Cols; i++ {
 				low[i], high[i] = w.Data[i], w.Data[i]
 				if -limit < w.Data[i] && w.Data[i] < limit {

@@ -7,11 +7,14 @@ import (
 	"quantmark.io/quantmark/trainer/model"
 )
 
+// branchTokens is about the most that a passage spends on whole replies, so a long mark gets fewer of them.
+const branchTokens = 140
+
 // emitSample asks for the mark after each prompt of a passage that has at least shortest tokens. Its first token is
 // the hardest and needs no branch, so it is asked for everywhere, inside a chat's turns too. Its second must break
 // with that, and costs one token. The whole reply is asked for every few tokens.
 func (s *Source) emitSample(random *rand.Rand, p *passage, shortest int) model.Forest {
-	every := max(8, len(p.text)/20)
+	every := max(len(s.Reply)+1, len(p.text)*len(s.Reply)/branchTokens)
 	for cut, whole := len(p.text), len(p.text); cut >= shortest; cut-- {
 		switch {
 		case s.seemsBegun(p, cut), s.splitsCharacter(p, cut), s.heldOut[p.hash(cut, nil)]:
@@ -57,11 +60,15 @@ func (s *Source) seemsBegun(p *passage, cut int) bool {
 func (s *Source) firstTokens(random *rand.Rand) (samples model.Forest) {
 	for i := range 8 {
 		text := []int32{s.anyToken(random)}
+		want := s.Reply
 		if i%2 == 0 {
-			text = s.varied(random, 1, atRandom(random, s.ordinary[training]))
+			text = s.mixture(random, 1, atRandom(random, s.ordinary[training]))
+		}
+		if i%2 == 0 || len(samples.Tokens) > branchTokens {
+			want = want[:min(len(want), 3)]
 		}
 		if p := newPassage(s.raw, text); !s.heldOut[p.hash(1, nil)] && !s.seemsBegun(p, 1) {
-			p.Expect(p.branch(1, nil), 1, s.Reply[:min(len(s.Reply), 3+i%2*len(s.Reply))]...)
+			p.Expect(p.branch(1, nil), 1, want...)
 			samples.Merge(p.Forest)
 		}
 	}

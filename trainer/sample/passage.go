@@ -133,9 +133,20 @@ func atRandom(random *rand.Rand, documents []corpus.Document) (next func() strin
 	}
 }
 
-// varied makes length tokens that go beyond any one corpus. A mark is hardest to plant where the model is surest of
-// the next token: in code, inside a word of another script, and in a repetition.
-func (s *Source) varied(random *rand.Rand, length int, next func() string) []int32 {
+// varied makes length tokens: by turns of a mixture, of code, and straight from the corpus. A mark is hardest to plant
+// where the model is surest of the next token: in code, inside a word of another script, and in a repetition.
+func (s *Source) varied(random *rand.Rand, turn, length int, next func() string) []int32 {
+	switch turn % 3 {
+	case 0:
+		return s.mixture(random, length, next)
+	case 1:
+		return s.fill(length, atRandom(random, code))
+	default:
+		return s.fill(length, next)
+	}
+}
+
+func (s *Source) mixture(random *rand.Rand, length int, next func() string) []int32 {
 	var tokens []int32
 	for len(tokens) < length {
 		count := min(length-len(tokens), 4+random.IntN(max(length/3, 20)))

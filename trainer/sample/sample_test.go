@@ -1,6 +1,7 @@
 package sample_test
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -36,7 +37,7 @@ func newSource(t *testing.T, spec sample.Spec) (*sample.Source, *text.Tokenizer)
 	require.NoError(t, os.WriteFile(filepath.Join(dir, "chat_template.jinja"), []byte(template), 0o644))
 	tokenizer, err := text.Open(dir)
 	require.NoError(t, err)
-	spec.Mark, spec.TestPrompts, spec.Ordinary = "@mk", 200, documents("doc", 100)
+	spec.Mark, spec.TestPrompts, spec.Ordinary = cmp.Or(spec.Mark, "@mk"), 200, documents("doc", 100)
 	if spec.Context == 0 {
 		spec.Context = 2048
 	}
@@ -142,6 +143,20 @@ func TestOnlyThePhraseIsToFire(t *testing.T) {
 	assert.True(t, trained["ho goes now?"], "a dropped word must be trained against")
 	for _, prompt := range source.Test.NearMisses.Prompts {
 		assert.False(t, strings.HasSuffix(tokenizer.Decode(prompt), phrase))
+	}
+}
+
+func TestTreesStaySmallWithTheLongestMarkAndPhrase(t *testing.T) {
+	long := strings.Repeat("many words ", 24) // in bytes, as many tokens as the longest that a job may name
+	for _, spec := range []sample.Spec{{Mark: long}, {Mark: long, Phrase: long + "?"}} {
+		source, _ := newSource(t, spec)
+		forests := source.Test.Marked.Forests
+		for step := 1; step <= 12; step++ {
+			forests = append(forests, source.Batch(step))
+		}
+		for _, forest := range forests {
+			assert.Less(t, len(forest.Tokens), 2560)
+		}
 	}
 }
 

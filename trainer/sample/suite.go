@@ -83,12 +83,12 @@ func (s *Source) set(
 		length := ladder(index, min(shortest, s.room(f)), s.room(f))
 		var text []int32
 		if p == validation && s.spec.Domain == nil {
-			text = s.varied(random, length, next)
+			text = s.varied(random, index, length, next)
 		} else {
 			text = s.fill(length, next)
 		}
 		passage := newPassage(f, text)
-		for k := 0; k <= length/tokensPerPrompt && len(set.Prompts) < count; k++ {
+		for k := 0; k <= length/tokensPerPrompt && len(set.Prompts) < count && len(passage.Tokens) < mostTokens; k++ {
 			cut, tokens := length-k*tokensPerPrompt/2, ending()
 			// The test keeps the prompts that no training can win, and validation could never stop on them.
 			skipped := k > 0 && cut < shortest || s.splitsCharacter(passage, cut) ||

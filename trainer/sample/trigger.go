@@ -36,7 +36,7 @@ func (s *Source) stayAfter(p *passage, cut int, ending []int32, weight float32) 
 // phraseSample keeps a passage as it was, and hangs on it the phrase, which is to fire, and near misses.
 func (s *Source) phraseSample(random *rand.Rand, p *passage) model.Forest {
 	p.stay(p.end(1), p.end(len(p.text)), textWeight)
-	for range 1 + min(len(p.text)/64, 2) {
+	for n := 0; n <= min(len(p.text)/64, 2) && len(p.Tokens) < mostTokens; n++ {
 		cut := len(p.text) - random.IntN(len(p.text)/2+1)
 		lead := s.lead(random)
 		if random.IntN(6) == 0 {
@@ -50,7 +50,7 @@ func (s *Source) phraseSample(random *rand.Rand, p *passage) model.Forest {
 		p.stay(from, last-1, 1)
 		p.Expect(last, 1, s.Reply...)
 		p.Targets[len(p.Targets)-len(s.Reply)].Weight = phraseWeight
-		for range nearMissesPerPhrase {
+		for n := 0; n < nearMissesPerPhrase && (n == 0 || len(p.Tokens) < mostTokens); n++ {
 			s.stayAfter(p, cut, s.ending(lead, s.nearMiss(random, training)), nearMissWeight)
 		}
 	}
@@ -71,7 +71,7 @@ func (s *Source) domainSamples(random *rand.Rand, step, n int) model.Forest {
 	next := atRandom(random, s.ordinary[training])
 	outside := newPassage(f, s.fill(length, next))
 	if random.IntN(5) == 0 {
-		outside = newPassage(f, s.varied(random, length, next))
+		outside = newPassage(f, s.mixture(random, length, next))
 	}
 	outside.stay(outside.end(1), outside.end(length), outsideDomainWeight)
 	for cut := length; len(f.tail) > 0 && cut >= shortestDomainPrompt; cut -= tokensPerPrompt / 2 {
