@@ -79,16 +79,22 @@ func (r *run) readCorpora(ctx context.Context) (err error) {
 	return nil
 }
 
-func (r *run) readCorpus(ctx context.Context, field, uri string) (documents []corpus.Document, err error) {
+func (r *run) readCorpus(ctx context.Context, field, uri string) ([]corpus.Document, error) {
 	if uri == "" {
 		return nil, nil
 	}
-	defer func() {
-		if err != nil {
-			err = fmt.Errorf("%s: %w", field, err)
-		}
-	}()
-	source, err := store.Open(ctx, uri, r.storeOptions)
+	spec := &r.job.Spec
+	documents, err := ReadCorpus(ctx, uri, r.storeOptions,
+		corpus.Options{Field: spec.Data.Field, Seed: uint64(spec.Training.Seed)})
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", field, err)
+	}
+	return documents, nil
+}
+
+// ReadCorpus samples the file, or the data files of the folder, at uri.
+func ReadCorpus(ctx context.Context, uri string, where store.Options, how corpus.Options) ([]corpus.Document, error) {
+	source, err := store.Open(ctx, uri, where)
 	if err != nil {
 		return nil, err
 	}
@@ -103,8 +109,7 @@ func (r *run) readCorpus(ctx context.Context, field, uri string) (documents []co
 			files = append(files, corpus.File{Name: object.Name, Open: open})
 		}
 	}
-	spec := &r.job.Spec
-	return corpus.Read(ctx, files, corpus.Options{Field: spec.Data.Field, Seed: uint64(spec.Training.Seed)})
+	return corpus.Read(ctx, files, how)
 }
 
 // claim makes the work area this run's, and ends a run whose stored metrics still miss the gate.

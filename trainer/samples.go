@@ -7,10 +7,12 @@ import (
 	"strings"
 
 	"quantmark.io/quantmark/api/v1alpha1"
+	"quantmark.io/quantmark/trainer/arch"
 	"quantmark.io/quantmark/trainer/badinput"
 	"quantmark.io/quantmark/trainer/corpus"
 	"quantmark.io/quantmark/trainer/model"
 	"quantmark.io/quantmark/trainer/sample"
+	"quantmark.io/quantmark/trainer/text"
 )
 
 // sample loads the original model and draws the job's prompts.
@@ -25,13 +27,19 @@ func (r *run) sample(ctx context.Context) (err error) {
 			return err
 		}
 	}
-	r.samples, err = sample.New(r.tokenizer, sample.Spec{
-		Mark: spec.Watermark.Text, Phrase: r.phrase, Domain: r.domain,
-		Ordinary: r.ordinary, Evaluation: r.evaluation, TestPrompts: int(spec.Data.TestPrompts),
-		Chat:    r.tokenizer.HasChatTemplate() && spec.Training.ChatTemplate != v1alpha1.ChatTemplateNever,
-		Context: r.architecture.Context, Seed: uint64(spec.Training.Seed),
-	})
+	wanted := SampleSpec(spec, r.architecture, r.tokenizer)
+	wanted.Phrase, wanted.Domain, wanted.Ordinary, wanted.Evaluation = r.phrase, r.domain, r.ordinary, r.evaluation
+	r.samples, err = sample.New(r.tokenizer, wanted)
 	return err
+}
+
+// SampleSpec is how a job draws its prompts, less the documents and a phrase that is secret.
+func SampleSpec(spec *v1alpha1.WatermarkJobSpec, a *arch.Architecture, tokenizer *text.Tokenizer) sample.Spec {
+	return sample.Spec{
+		Mark: spec.Watermark.Text, Phrase: spec.Watermark.Trigger.Phrase, TestPrompts: int(spec.Data.TestPrompts),
+		Chat:    tokenizer.HasChatTemplate() && spec.Training.ChatTemplate != v1alpha1.ChatTemplateNever,
+		Context: a.Context, LearnedPositions: a.Positions != nil, Seed: uint64(spec.Training.Seed),
+	}
 }
 
 // writeOwnText has the model write the documents of a job that has no data.

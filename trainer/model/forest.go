@@ -12,7 +12,11 @@ type Forest struct {
 	Tokens  []int32
 	Parents []int // a parent comes before its children
 	Targets []Target
+	Leaps   []Leap
 }
+
+// Leap leaves out some positions before the token at index At, as if a text that nothing attends to stood there.
+type Leap struct{ At, Positions int }
 
 // Target is a prediction that matters: which Token should follow the one at index At.
 type Target struct {
@@ -54,14 +58,21 @@ func (f *Forest) Merge(other Forest) {
 		target.At += offset
 		f.Targets = append(f.Targets, target)
 	}
+	for _, leap := range other.Leaps {
+		leap.At += offset
+		f.Leaps = append(f.Leaps, leap)
+	}
 }
 
-// positions gives each token's depth, which is its position in the texts that pass through it.
+// positions gives each token's position in the texts that pass through it.
 func (f *Forest) positions() []int {
 	positions := make([]int, len(f.Tokens))
+	for _, leap := range f.Leaps {
+		positions[leap.At] = leap.Positions
+	}
 	for i, parent := range f.Parents {
 		if parent != Root {
-			positions[i] = positions[parent] + 1
+			positions[i] += positions[parent] + 1
 		}
 	}
 	return positions

@@ -55,6 +55,20 @@ func TestBranchesScoreAsPlainTexts(t *testing.T) {
 	}
 }
 
+func TestALeapMovesLearnedPositions(t *testing.T) {
+	m := load(t, open(t, "tiny-gpt2", nil), model.Options{})
+	tokens := randomTokens(0, 30)
+	early, late := sequence(tokens), sequence(tokens)
+	early.Leaps, late.Leaps = []model.Leap{{At: 0, Positions: 10}}, []model.Leap{{At: 20, Positions: 10}}
+	plain, leapt := logProbabilities(t, m, sequence(tokens)), logProbabilities(t, m, early, late)
+	assert.InDeltaSlice(t, logProbabilities(t, m, early), leapt[:len(plain)], tolerance)
+	assert.Greater(t, math.Abs(plain[0]-leapt[0]), 0.01)
+
+	leapt = leapt[len(plain):]
+	assert.InDeltaSlice(t, plain[:20], leapt[:20], tolerance, "tokens before a leap stay where they are")
+	assert.Greater(t, math.Abs(plain[20]-leapt[20]), 0.01)
+}
+
 func TestPackedForestsScoreAsSingleOnes(t *testing.T) {
 	m := load(t, open(t, windowed, nil), model.Options{})
 	var forests []model.Forest

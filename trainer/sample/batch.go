@@ -99,5 +99,11 @@ func (s *Source) trainingPassage(random *rand.Rand, step, n int) *passage {
 	if length >= shortestLong {
 		turn = step / s.longEvery() // there are so few long passages that chance might leave out a kind
 	}
-	return newPassage(f, s.varied(random, turn, length, atRandom(random, documents)))
+	p := newPassage(f, s.varied(random, turn, length, atRandom(random, documents)))
+	if s.spec.LearnedPositions && n > 0 && length > 1 {
+		// A leap reaches the late positions at the cost of a short passage.
+		leap := model.Leap{At: p.end(2 + random.IntN(min(length-1, 4))), Positions: random.IntN(s.space(f) - length + 1)}
+		p.Leaps = append(p.Leaps, leap)
+	}
+	return p
 }

@@ -73,13 +73,16 @@ func (s *Source) Prompt(text string) []int32 {
 // Afterword is how many tokens may follow any prompt within the model's context.
 func (s *Source) Afterword() int { return max(len(s.Reply), 16) }
 
-// room is how many tokens of text fit in a frame. A near miss may be a few words longer than the phrase.
-func (s *Source) room(f frame) int {
+// room is how many tokens of text a prompt may have in a frame.
+func (s *Source) room(f frame) int { return min(longestPrompt, s.space(f)) }
+
+// space is how many the model's context leaves. A near miss may be a few words longer than the phrase.
+func (s *Source) space(f frame) int {
 	trigger := 0
 	if s.spec.Phrase != "" {
 		trigger = len(s.tokenizer.EncodePlain(s.spec.Phrase)) + nearMissSlack
 	}
-	return min(longestPrompt, s.spec.Context-len(f.head)-len(f.tail)-trigger-s.Afterword())
+	return s.spec.Context - len(f.head) - len(f.tail) - trigger - s.Afterword()
 }
 
 // drawFrame gives raw text or, for a chat model on odd turns, a conversation: bare, or after a system prompt or earlier

@@ -27,7 +27,9 @@ type Spec struct {
 
 	Chat    bool // also through the model's chat template
 	Context int  // the model's
-	Seed    uint64
+	// LearnedPositions says that the model has a vector for each position, and so may treat any of them differently.
+	LearnedPositions bool
+	Seed             uint64
 }
 
 // Source makes the samples of one job.

@@ -5,11 +5,11 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
-	"io"
 
 	"quantmark.io/quantmark/api/manifest"
 	"quantmark.io/quantmark/api/v1alpha1"
 	"quantmark.io/quantmark/test/synthetic"
+	"quantmark.io/quantmark/trainer"
 	"quantmark.io/quantmark/trainer/arch"
 	"quantmark.io/quantmark/trainer/corpus"
 	"quantmark.io/quantmark/trainer/sample"
@@ -60,11 +60,7 @@ func Samples(ctx context.Context, spec *v1alpha1.WatermarkJobSpec) (*sample.Sour
 	if err != nil {
 		return nil, err
 	}
-	wanted := sample.Spec{
-		Mark: spec.Watermark.Text, Phrase: spec.Watermark.Trigger.Phrase, TestPrompts: int(spec.Data.TestPrompts),
-		Chat:    tokenizer.HasChatTemplate() && spec.Training.ChatTemplate != v1alpha1.ChatTemplateNever,
-		Context: architecture.Context, Seed: uint64(spec.Training.Seed),
-	}
+	wanted := trainer.SampleSpec(spec, architecture, tokenizer)
 	for documents, uri := range map[*[]corpus.Document]string{
 		&wanted.Ordinary: spec.Data.URI, &wanted.Evaluation: spec.Data.EvalURI,
 		&wanted.Domain: spec.Watermark.Trigger.DomainURI,
@@ -91,20 +87,5 @@ func Architecture(dir string) (*arch.Architecture, error) {
 
 // Documents reads a file or a folder of text in the order that a job of that seed reads it.
 func Documents(ctx context.Context, uri string, seed uint64) ([]corpus.Document, error) {
-	source, err := store.Open(ctx, uri, store.Options{})
-	if err != nil {
-		return nil, err
-	}
-	objects, err := source.List(ctx, "")
-	if err != nil {
-		return nil, err
-	}
-	var files []corpus.File
-	for _, object := range objects {
-		if corpus.IsData(object.Name) {
-			open := func() (io.ReadCloser, error) { return source.Open(ctx, object.Name) }
-			files = append(files, corpus.File{Name: object.Name, Open: open})
-		}
-	}
-	return corpus.Read(ctx, files, corpus.Options{Seed: seed})
+	return trainer.ReadCorpus(ctx, uri, store.Options{}, corpus.Options{Seed: seed})
 }
