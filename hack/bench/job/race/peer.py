@@ -180,7 +180,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--target", type=float, default=99, help="stop at this WPR on the validation prompts")
     parser.add_argument("--seconds", type=float, default=900, help="give up training after this long")
-    parser.add_argument("--short", type=int, default=24, help="prompts up to this length are drawn equally often")
+    parser.add_argument("--short", type=int, default=128, help="prompts up to this length are drawn equally often")
     parser.add_argument("--lr", type=float, default=0.1, help="tuned recipe: in mean int8 steps of each layer")
     parser.add_argument("--check-below", type=float, default=0.02, help="tuned recipe: validate under this loss")
     return parser.parse_args()
