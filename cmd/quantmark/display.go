@@ -41,20 +41,21 @@ func describe(event trainer.Event) string {
 	return strings.Trim(count+", "+event.Detail, ", ")
 }
 
-// logLines writes a line for each event, but of those that count something only one every two seconds.
+// logLines writes a line for each event, but of a stage's steps only the first and then one every two seconds.
 type logLines struct {
 	mutex       sync.Mutex
 	out         io.Writer
 	began, last time.Time
+	stepping    bool // the last line was of a step
 }
 
 func (l *logLines) show(event trainer.Event) {
 	l.mutex.Lock()
 	defer l.mutex.Unlock()
-	if event.Steps > 0 && time.Since(l.last) < 2*time.Second {
+	if event.Steps > 0 && l.stepping && time.Since(l.last) < 2*time.Second {
 		return
 	}
-	l.last = time.Now()
+	l.last, l.stepping = time.Now(), event.Steps > 0
 	line := fmt.Sprintf("%6.1fs  %-8s %s", time.Since(l.began).Seconds(), event.Stage, describe(event))
 	_, _ = fmt.Fprintln(l.out, strings.TrimRight(line, " "))
 }

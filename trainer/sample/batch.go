@@ -100,8 +100,9 @@ func (s *Source) trainingPassage(random *rand.Rand, step, n int) *passage {
 		turn = step / s.longEvery() // there are so few long passages that chance might leave out a kind
 	}
 	p := newPassage(f, s.varied(random, turn, length, atRandom(random, documents)))
-	if s.spec.LearnedPositions && n > 0 && length > 1 {
-		// A leap reaches the late positions at the cost of a short passage.
+	if s.spec.LearnedPositions && s.Always() && n > 0 && length > 1 {
+		// A leap reaches the late positions at the cost of a short passage. What a model predicts after one is erratic,
+		// so it is no place to ask it to stay as it was.
 		leap := model.Leap{At: p.end(2 + random.IntN(min(length-1, 4))), Positions: random.IntN(s.space(f) - length + 1)}
 		p.Leaps = append(p.Leaps, leap)
 	}
