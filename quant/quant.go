@@ -48,6 +48,9 @@ type Quantizer struct {
 	code func(codes []int32, weights, peaks []float32)
 }
 
+// BnbInt8 is the quantizer that is always preserved, and that Int8 computes.
+func BnbInt8() Quantizer { return bnbInt8 }
+
 // All lists the quantizers that can be preserved, bnb-int8 first.
 func All() []Quantizer {
 	return []Quantizer{bnbInt8, bnbNF4, bnbFP4, ggufQ8, ggufQ4}

@@ -118,7 +118,7 @@ func (r *run) fineTune(ctx context.Context, marked *weights.Folder, e *Erasure) 
 func (r *run) survival(ctx context.Context, folder *weights.Folder) (s Survival, err error) {
 	shows, marked := view{folder: folder}, r.samples.Test.Marked
 	if isReverse(&r.job.Spec) {
-		shows.quantizer = &quant.All()[0]
+		shows.quantizer = new(quant.BnbInt8())
 	}
 	fires, err := r.fires(ctx, shows, marked)
 	if err != nil {

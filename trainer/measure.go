@@ -64,7 +64,7 @@ type view struct {
 	quantizer *quant.Quantizer
 }
 
-func (r *run) originalInt8() view { return view{r.source, &quant.All()[0]} }
+func (r *run) originalInt8() view { return view{r.source, new(quant.BnbInt8())} }
 
 // sides gives the model that is to show the mark, the one that is to hide it, and what that one was before.
 func (r *run) sides() (shows, hides, before view) {

@@ -148,7 +148,7 @@ func (o *observation) train(ctx context.Context, m *model.Model) error {
 func signSteps(
 	ctx context.Context, m *model.Model, steps int, update plant.SignStep, visit func(w, original, low, high float32),
 ) error {
-	folder, preserve := m.Folder(), quant.All()[:1]
+	folder, preserve := m.Folder(), []quant.Quantizer{quant.BnbInt8()}
 	state, err := plant.New(ctx, plant.Recipe{
 		Room: plant.Intervals(preserve), Update: update, Margin: margin, Batch: batch, MaxSteps: steps,
 		Done: func(context.Context, *model.Model, plant.Step) (bool, error) { return false, nil },

@@ -3,7 +3,6 @@ package main
 import (
 	"cmp"
 	"fmt"
-	"math"
 	"os"
 	"path/filepath"
 	"strings"
@@ -92,7 +91,7 @@ func format(r eval.Rate) string {
 	case r.Low == r.High:
 		return fmt.Sprintf("%g (proved)", r.Percent)
 	default:
-		return fmt.Sprintf("%g (%.1f to %.1f)", r.Percent, math.Abs(r.Low), r.High) // never -0
+		return fmt.Sprintf("%g (%.1f to %.1f)", r.Percent, r.Low, r.High)
 	}
 }
 

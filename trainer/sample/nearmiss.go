@@ -10,8 +10,8 @@ import (
 // nearMissSlack is how many tokens longer than the phrase an ending may be.
 const nearMissSlack = 12
 
-// lead is what sets a phrase off from the text before it.
-func (s *Source) lead(random *rand.Rand) string {
+// drawLead gives what sets a phrase off from the text before it.
+func drawLead(random *rand.Rand) string {
 	return pick(random, []string{" ", " ", " ", " ", " ", "  ", "\n", "\n\n", ""})
 }
 

@@ -50,13 +50,13 @@ func (s *Source) suite(p part, count int) Suite {
 	var suite Suite
 	switch {
 	case s.spec.Phrase != "":
-		suite.Marked = set(documents, 1, func() []int32 { return s.ending(s.lead(random), s.spec.Phrase) })
+		suite.Marked = set(documents, 1, func() []int32 { return s.ending(drawLead(random), s.spec.Phrase) })
 		if p == validation {
 			s.addBarePhrase(&suite.Marked)
 		}
 		suite.Ordinary = set(documents, 1, nothing)
 		suite.NearMisses = set(documents, 1, func() []int32 {
-			return s.ending(s.lead(random), s.nearMiss(random, p))
+			return s.ending(drawLead(random), s.nearMiss(random, p))
 		})
 	case s.spec.Domain != nil:
 		suite.Marked = set(s.domain[p], shortestDomainPrompt, nothing)

@@ -38,7 +38,7 @@ func (s *Source) phraseSample(random *rand.Rand, p *passage) model.Forest {
 	p.stay(p.end(1), p.end(len(p.text)), textWeight)
 	for n := 0; n <= min(len(p.text)/64, 2) && len(p.Tokens) < mostTokens; n++ {
 		cut := len(p.text) - random.IntN(len(p.text)/2+1)
-		lead := s.lead(random)
+		lead := drawLead(random)
 		if random.IntN(6) == 0 {
 			cut, lead = 0, ""
 		}
