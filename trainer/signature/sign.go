@@ -1,0 +1,90 @@
+package signature
+
+import (
+	"math"
+
+	"quantmark.io/quantmark/quant"
+)
+
+// Amplitude is how far a sign moves its weight, in int8 steps. Where a 16-bit grid is more than twice as coarse, the
+// weight stays: rounding outward would cost more perplexity than the few such weights add to a score.
+const Amplitude = 0.1
+
+// stripRows holds whole groups of every quantizer.
+const stripRows = 64
+
+// Signer writes a pattern into one tensor, whose weights lie on Grid and stay on it.
+type Signer struct {
+	Pattern  Pattern
+	Grid     quant.Precision
+	Load     quant.Precision // in which the model is loaded before int8 quantizes it
+	Preserve []quant.Quantizer
+}
+
+// Sign moves w along the pattern as far as its intervals allow, so no preserved quantizer sees a change.
+func (s Signer) Sign(w quant.Matrix) {
+	s.sign(w, func(strip quant.Matrix, _ int, _ []float32) quant.Matrix { return strip })
+}
+
+// SignAcross lets the pattern cross the intervals, so that it survives quantization. w is the original as training
+// left it.
+//
+// Training pushes weights to the edges of their intervals. If those decided which codes change, the quantized model
+// would get a share of every push, and with it the mark that it must not show. So the original's weights decide.
+func (s Signer) SignAcross(w, original quant.Matrix) {
+	size := stripRows * w.Cols
+	centres, scales := make([]float32, size), make([]float32, stripRows)
+	before, after := make([]int8, size), make([]int8, size)
+	s.sign(w, func(strip quant.Matrix, first int, moves []float32) quant.Matrix {
+		unmarked := quant.Matrix{Rows: strip.Rows, Cols: w.Cols, Data: original.Data[first:][:len(moves)]}
+		centre := quant.Matrix{Rows: strip.Rows, Cols: w.Cols, Data: centres[:len(moves)]}
+		quant.Int8(unmarked, s.Load, before, scales)
+		quant.Int8(strip, s.Load, after, scales)
+		s.add(centre.Data, unmarked.Data, moves)
+		for from := 0; from < len(moves); from += w.Cols {
+			row := strip.Data[from:][:w.Cols]
+			var peak uint32
+			for _, x := range row {
+				peak = max(peak, magnitude(x))
+			}
+			for i, x := range row {
+				// A code that training changed is a mark meant for the int8 model, and the peak is the row's scale.
+				if at := from + i; before[at] != after[at] || max(magnitude(x), magnitude(centre.Data[at])) >= peak {
+					centre.Data[at] = x
+				}
+			}
+		}
+		return centre
+	})
+}
+
+// magnitude orders floats by size, without the care for NaN that their own max takes.
+func magnitude(x float32) uint32 { return math.Float32bits(x) &^ (1 << 31) }
+
+// sign moves each strip of w, and clamps it into the intervals of the weights that centre gives.
+func (s Signer) sign(w quant.Matrix, centre func(strip quant.Matrix, first int, moves []float32) quant.Matrix) {
+	size := stripRows * w.Cols
+	buffer, low, high := make([]float32, size), make([]float32, size), make([]float32, size)
+	for first := 0; first < len(w.Data); first += size {
+		data := w.Data[first:min(first+size, len(w.Data))]
+		strip, moves := quant.Matrix{Rows: len(data) / w.Cols, Cols: w.Cols, Data: data}, buffer[:len(data)]
+		s.Pattern.Signs(first, moves)
+		for row, step := range quant.Steps(strip) {
+			for i := row * w.Cols; i < (row+1)*w.Cols; i++ {
+				moves[i] *= Amplitude * step
+			}
+		}
+		quant.Intervals(centre(strip, first, moves), s.Grid, s.Preserve, low[:len(data)], high[:len(data)])
+		s.add(data, data, moves)
+		for i, x := range data {
+			data[i] = min(max(x, low[i]), high[i])
+		}
+	}
+}
+
+func (s Signer) add(dst, weights, moves []float32) {
+	for i, x := range weights {
+		dst[i] = x + moves[i]
+	}
+	s.Grid.RoundAll(dst)
+}
