@@ -32,15 +32,18 @@ func (f *Folder) CheckLinears(linears []Linear) error {
 			return badinput.Errorf("tensor %s has the shape %v, where a matrix is needed", l.Name, t.Shape)
 		case !f.IsInt8() && !t.IsFloat():
 			return t.notFloat()
-		case f.IsInt8():
-			scales := f.tensors[l.sibling(scalesName)]
-			if t.DType != I8 || scales.DType != F32 || !slices.Equal(scales.Shape, t.Shape[:1]) {
-				return badinput.Errorf("tensor %s is not I8 with an F32 scale for each row in %s: save the model again",
-					l.Name, l.sibling(scalesName))
-			}
+		case f.IsInt8() && !f.HoldsInt8(l):
+			return badinput.Errorf("tensor %s is not I8 with an F32 scale for each row in %s: save the model again",
+				l.Name, l.sibling(scalesName))
 		}
 	}
 	return nil
+}
+
+// HoldsInt8 reports whether a matrix is stored as bitsandbytes' int8 codes, with its scales.
+func (f *Folder) HoldsInt8(l Linear) bool {
+	t, scales := f.tensors[l.Name], f.tensors[l.sibling(scalesName)]
+	return t.DType == I8 && scales.DType == F32 && slices.Equal(scales.Shape, t.Shape[:1])
 }
 
 // Shape gives a linear's [out, in] size.
@@ -84,7 +87,7 @@ func (f *Folder) strip(l Linear, from, to int, buffer *[]float32) quant.Matrix {
 	rows, cols := f.Shape(l)
 	w := quant.Matrix{Rows: to - from, Cols: cols, Data: sized(buffer, (to-from)*cols)}
 	switch {
-	case f.IsInt8():
+	case t.DType == I8:
 		codes, scales := f.storedInt8(l, from, to)
 		quant.FromInt8(codes, scales, w)
 	case l.Transposed:

@@ -2,7 +2,6 @@ package weights
 
 import (
 	"context"
-	"errors"
 	"path/filepath"
 
 	"quantmark.io/quantmark/quant"
@@ -29,9 +28,8 @@ func WritePartial(ctx context.Context, path string, source *Folder, linears []Li
 
 // OpenPartial opens what WritePartial wrote, as a folder that has tensors and nothing else.
 func OpenPartial(path string) (f *Folder, notes []byte, err error) {
-	f = &Folder{dir: filepath.Dir(path), tensors: map[string]Tensor{}}
-	if err := f.mapShard(filepath.Base(path), map[string]string{}); err != nil {
-		return nil, nil, errors.Join(err, f.Close())
+	if f, err = OpenLoose(filepath.Dir(path), []string{filepath.Base(path)}); err != nil {
+		return nil, nil, err
 	}
 	return f, f.tensors[notesName].Bytes, nil
 }
