@@ -55,26 +55,33 @@ type fetchedModel struct {
 
 // fetchModel brings a model's wanted files to this machine, into the named folder of scratch if it must copy them.
 func (r *run) fetchModel(ctx context.Context, uri, folder string) (fetched fetchedModel, err error) {
-	source, err := store.Open(ctx, uri, r.storeOptions)
+	source, names, err := r.list(ctx, uri)
 	if err != nil {
 		return fetched, err
-	}
-	objects, err := source.List(ctx, "")
-	if err != nil {
-		return fetched, err
-	}
-	names := make([]string, len(objects))
-	for i, object := range objects {
-		names[i] = object.Name
 	}
 	if err := weights.CheckListing(names); err != nil {
 		return fetched, err
 	}
 	take, leftOut := weights.Wanted(names)
-	dir, err := source.Fetch(ctx, take, filepath.Join(r.scratch, folder), func(done, total int64) {
+	dir, err := r.fetchFiles(ctx, source, take, folder)
+	return fetchedModel{dir: dir, revision: store.Revision(source), leftOut: leftOut}, err
+}
+
+func (r *run) list(ctx context.Context, uri string) (source store.Store, names []string, err error) {
+	if source, err = store.Open(ctx, uri, r.storeOptions); err != nil {
+		return nil, nil, err
+	}
+	objects, err := source.List(ctx, "")
+	for _, object := range objects {
+		names = append(names, object.Name)
+	}
+	return source, names, err
+}
+
+func (r *run) fetchFiles(ctx context.Context, source store.Store, names []string, folder string) (string, error) {
+	return source.Fetch(ctx, names, filepath.Join(r.scratch, folder), func(done, total int64) {
 		r.report(Event{Step: done, Steps: total, Bytes: true})
 	})
-	return fetchedModel{dir: dir, revision: store.Revision(source), leftOut: leftOut}, err
 }
 
 // checkModel reads every weight once, to refuse a damaged model and to tell a changed one.

@@ -17,6 +17,11 @@ import (
 func machineFlags(command *cobra.Command, options *trainer.Options) {
 	flags := command.Flags()
 	flags.StringVar((*string)(&options.Device), "device", string(device.Auto), "auto, cpu or gpu; gpu never falls back")
+	scratchFlag(command, options)
+}
+
+func scratchFlag(command *cobra.Command, options *trainer.Options) {
+	flags := command.Flags()
 	flags.StringVar(&options.Scratch, "scratch", "", "`folder` for downloads and unpublished files (default $TMPDIR)")
 }
 

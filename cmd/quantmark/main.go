@@ -46,14 +46,18 @@ func execute(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 		},
 	}
 	root.AddCommand(runCommand(), inspectCommand(), generateCommand(), fetchCommand(), eraseCommand())
+	root.AddCommand(verifyCommand())
 	root.SetArgs(args)
 	root.SetOut(stdout)
 	root.SetErr(stderr)
 
 	command, err := root.ExecuteContextC(ctx)
+	verdict, isVerdict := errors.AsType[verdictCode](err)
 	switch {
 	case err == nil:
 		return v1alpha1.ExitAccepted
+	case isVerdict:
+		return int(verdict)
 	case !started:
 		err = badinput.Errorf("%w; see `%s --help`", err, command.CommandPath())
 	case ctx.Err() != nil:

@@ -180,6 +180,11 @@ func (f *Folder) Tensor(name string) (Tensor, bool) {
 // LeftOut lists the folder's files that are neither read nor copied to an artifact, sorted.
 func (f *Folder) LeftOut() []string { return f.leftOut }
 
+// Shards lists the safetensors files, sorted.
+func (f *Folder) Shards() []string {
+	return slices.DeleteFunc(slices.Clone(f.wanted), func(name string) bool { return filepath.Ext(name) != safetensors })
+}
+
 func (f *Folder) companions() []string {
 	return slices.DeleteFunc(slices.Clone(f.wanted), func(name string) bool {
 		return name == indexFile || filepath.Ext(name) == safetensors
