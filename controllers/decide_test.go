@@ -51,7 +51,7 @@ func (s *scene) decide(config *Config) plan {
 
 func (s *scene) succeed() {
 	s.pods[0].Status = clustertest.Exited(0, v1alpha1.Summary{
-		RunID: s.owner.RunID(), Metrics: &v1alpha1.Metrics{WPR: 100, TMR: 100, SR: 100, Prompts: 200},
+		RunID: s.owner.RunID(), Metrics: &v1alpha1.Metrics{WPR: new(100.0), TMR: new(100.0), SR: new(100.0), Prompts: 200},
 	})
 }
 
@@ -139,7 +139,7 @@ func TestDecide(t *testing.T) {
 		"but one on a lost node no more":   {func(s *scene) { oldPod(s, -time.Minute) }, "Reconciling Pending, launch"},
 		"a gate tightened again stops the publishing": {func(s *scene) {
 			stored(s)
-			s.owner.Status.Metrics = &v1alpha1.Metrics{WPR: 10}
+			s.owner.Status.Metrics = &v1alpha1.Metrics{WPR: new(10.0)}
 		}, "Stalled AcceptanceMissed, remove job"},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -44,7 +44,7 @@ func TestAJobIsCurrentOnlyOnceItIsPublished(t *testing.T) {
 	f.awaitState(job, v1alpha1.ReasonAccepted)
 	assert.Equal(t, kstatus.CurrentStatus, f.kstatus(job))
 	run := "s3://releases/smollm2/" + job.Status.RunID
-	assert.Equal(t, &v1alpha1.Metrics{WPR: 99.5, TMR: 100, SR: 99.5, Prompts: 200}, job.Status.Metrics)
+	assert.Equal(t, &v1alpha1.Metrics{WPR: new(99.5), TMR: new(100.0), SR: new(99.5), Prompts: 200}, job.Status.Metrics)
 	assert.Equal(t, &v1alpha1.Artifacts{
 		FP32: v1alpha1.Artifact{URI: run + "/fp32"}, Int8: v1alpha1.Artifact{URI: run + "/int8"},
 	}, job.Status.Artifacts)

@@ -20,7 +20,11 @@ const (
 
 // newJob builds the Job of one attempt.
 func newJob(job *v1alpha1.WatermarkJob, config *Config) *batchv1.Job {
-	pod := config.PodDefaults.under(job.Spec.Pod)
+	asked := job.Spec.Pod
+	if !job.Spec.Trains() {
+		asked.Resources = mergeResources(noGPU, asked.Resources)
+	}
+	pod := config.PodDefaults.under(asked)
 	labels := merge(config.PodDefaults.Labels, kueueLabels(job), job.Spec.Pod.Labels, map[string]string{
 		"app.kubernetes.io/name":       "quantmark-trainer",
 		"app.kubernetes.io/managed-by": "quantmark-operator",

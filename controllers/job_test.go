@@ -10,6 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/yaml"
 
+	"quantmark.io/quantmark/api/manifest"
 	"quantmark.io/quantmark/controllers/clustertest"
 )
 
@@ -60,6 +61,21 @@ func TestResourcesChooseTheImageAndTheDevice(t *testing.T) {
 				"--progress-addr :8090 --device "+c.device, strings.Join(trainer.Args, " "))
 		})
 	}
+}
+
+func TestASignatureAloneTakesNoGPU(t *testing.T) {
+	const (
+		defaults = `resources: {limits: {nvidia.com/mig-3g.40gb: 1, memory: 8Gi}}`
+		signed   = `watermark: {text: "", trigger: {always: false}, signature: {keySecretRef: {name: marks, key: key}, `
+	)
+	alone := buildPod(t, defaults, signed+`recipients: [acme]}}`)
+	assertYAML(t, `limits: {memory: 8Gi}`, alone.Spec.Containers[0].Resources)
+	assert.Equal(t, "cpu", alone.Spec.Containers[0].Image)
+	assertYAML(t, `{secretName: marks, items: [{key: key, path: key}]}`, alone.Spec.Volumes[3].Secret)
+	_, err := manifest.Load(strings.NewReader(alone.Annotations[annotationSpec]))
+	require.NoError(t, err, "the trainer must admit what it is handed")
+
+	assert.Equal(t, "gpu", buildPod(t, defaults, signed+`challenges: 8}}`).Spec.Containers[0].Image)
 }
 
 func TestAJobsPodLiesOverTheAdminsDefaults(t *testing.T) {

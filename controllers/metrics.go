@@ -18,7 +18,7 @@ var (
 		"Always 1, for each WatermarkJob. The state is Ready, Reconciling, Stalled or Suspended.",
 		[]string{"namespace", "name", "state", "reason"}, nil)
 	rateDesc = prometheus.NewDesc("quantmark_watermarkjob_rate_percent",
-		"A measured WatermarkJob's rates: wpr, tmr and sr.",
+		"A measured WatermarkJob's rates: wpr, tmr, sr and challenges, where it has them.",
 		[]string{"namespace", "name", "rate"}, nil)
 )
 
@@ -89,9 +89,13 @@ func (m *metrics) Collect(series chan<- prometheus.Metric) {
 		s := cmp.Or(stateOf(&job.Status), reconciling(v1alpha1.ReasonPending, ""))
 		gauge(stateDesc, 1, cmp.Or(s.condition, v1alpha1.ReasonSuspended), s.reason)
 		if measured := job.Status.Metrics; measured != nil {
-			gauge(rateDesc, measured.WPR, "wpr")
-			gauge(rateDesc, measured.TMR, "tmr")
-			gauge(rateDesc, measured.SR, "sr")
+			for name, rate := range map[string]*float64{
+				"wpr": measured.WPR, "tmr": measured.TMR, "sr": measured.SR, "challenges": measured.ChallengeRate,
+			} {
+				if rate != nil {
+					gauge(rateDesc, *rate, name)
+				}
+			}
 		}
 	}
 }

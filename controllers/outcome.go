@@ -37,12 +37,15 @@ func recordAttempt(status *v1alpha1.WatermarkJobStatus, o *observation) {
 	}
 	run := o.owner.RunURI()
 	status.Metrics, status.Inputs, status.Backend = summary.Metrics, summary.Inputs, clip(summary.Backend, 256)
-	status.ReportURI = run + "/report.html"
+	status.ReportURI, status.Commitment = run+"/report.html", clip(summary.Commitment, 64)
 	if summary.Reason == v1alpha1.ReasonAccepted {
 		status.ResultURI = run + "/result.json"
 		status.Artifacts = &v1alpha1.Artifacts{
 			FP32: v1alpha1.Artifact{URI: run + "/fp32"},
 			Int8: v1alpha1.Artifact{URI: run + "/int8"},
+		}
+		if len(o.owner.Spec.Recipients()) > 0 {
+			status.Artifacts.Copies = &v1alpha1.Artifact{URI: run + "/copies"}
 		}
 	}
 }

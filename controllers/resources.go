@@ -12,7 +12,10 @@ import (
 
 const resourceGPU corev1.ResourceName = "nvidia.com/gpu"
 
-var builtinResources = v1alpha1.Resources{Limits: corev1.ResourceList{resourceGPU: resource.MustParse("1")}}
+var (
+	builtinResources = v1alpha1.Resources{Limits: corev1.ResourceList{resourceGPU: resource.MustParse("1")}}
+	noGPU            = v1alpha1.Resources{Limits: corev1.ResourceList{resourceGPU: resource.MustParse("0")}}
+)
 
 // isGPU also holds for MIG slices and time-shared GPUs, which have names of their own.
 func isGPU(name corev1.ResourceName) bool {

@@ -34,7 +34,7 @@ func waiting(reason, message string) corev1.PodStatus {
 func measured(job *v1alpha1.WatermarkJob, code int32, wpr float64) corev1.PodStatus {
 	return clustertest.Exited(code, v1alpha1.Summary{
 		RunID: job.RunID(), Backend: "xla:cuda", Inputs: &v1alpha1.Inputs{ModelDigest: "d1"},
-		Metrics: &v1alpha1.Metrics{WPR: wpr, TMR: 100, SR: wpr, Prompts: 200},
+		Metrics: &v1alpha1.Metrics{WPR: &wpr, TMR: new(100.0), SR: &wpr, Prompts: 200},
 	})
 }
 

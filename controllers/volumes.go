@@ -77,7 +77,7 @@ func scratchVolume(scratch v1alpha1.Scratch) corev1.VolumeSource {
 func secretKeys(spec *v1alpha1.WatermarkJobSpec) map[string][]corev1.KeyToPath {
 	secrets := map[string][]corev1.KeyToPath{}
 	for _, ref := range []*v1alpha1.SecretKeyRef{
-		spec.Model.TokenSecretRef, spec.Watermark.Trigger.SecretRef, spec.S3.CASecretRef,
+		spec.Model.TokenSecretRef, spec.Watermark.Trigger.SecretRef, spec.KeySecretRef(), spec.S3.CASecretRef,
 	} {
 		if ref == nil {
 			continue

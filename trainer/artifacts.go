@@ -8,6 +8,7 @@ import (
 
 	"quantmark.io/quantmark/api/v1alpha1"
 	"quantmark.io/quantmark/quant"
+	"quantmark.io/quantmark/trainer/signature"
 	"quantmark.io/quantmark/trainer/weights"
 )
 
@@ -24,12 +25,11 @@ type artifacts struct {
 	identity   Identity
 }
 
-// save writes the artifacts: the full-precision one from the trained state, and the int8 one from those files.
+// save writes the full-precision artifact from the trained state and the key, and the int8 one from those files.
 func (r *run) save(ctx context.Context) (err error) {
 	linears, files := r.architecture.Linears(), map[string][]weights.File{}
 	fp32, quantized := filepath.Join(r.scratch, FP32), filepath.Join(r.scratch, Int8)
-	keepDType := r.job.Spec.Output.DType == v1alpha1.DTypeSource
-	if files[FP32], err = weights.WriteFullPrecision(ctx, fp32, r.source, linears, r.readTrained, keepDType); err != nil {
+	if files[FP32], err = r.writeModel(ctx, fp32, signature.Publisher); err != nil {
 		return err
 	}
 	if r.saved.fp32, err = r.openFolder(weights.Open, fp32); err != nil {

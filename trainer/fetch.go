@@ -8,23 +8,31 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"os"
 	"path"
 	"path/filepath"
+	"regexp"
+	"slices"
 	"strings"
 
 	"quantmark.io/quantmark/trainer/badinput"
 	"quantmark.io/quantmark/trainer/store"
 )
 
+// copyURI asks for the run id, since an output folder may itself be named copies.
+var copyURI = regexp.MustCompile(`^(.*\b[0-9a-f]{16})/(` + Copies + `/[^/]+)$`)
+
 // Fetch copies one artifact of a published run to dir, which appears only once every digest has matched. uri is the
 // run's folder or, as status gives them, its result or one of its artifacts.
 func Fetch(ctx context.Context, uri, artifact, dir string, options store.Options) (*Artifact, error) {
 	uri = strings.TrimSuffix(strings.TrimRight(uri, "/"), "/"+resultName)
-	if name := path.Base(uri); name == FP32 || name == Int8 {
+	if parts := copyURI.FindStringSubmatch(uri); parts != nil {
+		uri, artifact = parts[1], cmp.Or(artifact, parts[2])
+	} else if name := path.Base(uri); name == FP32 || name == Int8 {
 		uri, artifact = strings.TrimSuffix(uri, name), cmp.Or(artifact, name)
 	}
-	artifact = cmp.Or(artifact, FP32)
+	artifact = strings.ToLower(cmp.Or(strings.TrimRight(artifact, "/"), FP32))
 	folder, err := store.Open(ctx, uri, options)
 	if err != nil {
 		return nil, err
@@ -35,7 +43,8 @@ func Fetch(ctx context.Context, uri, artifact, dir string, options store.Options
 	}
 	files := result.Artifacts[artifact].Files
 	if len(files) == 0 {
-		return nil, badinput.Errorf("the run has no artifact %q; there are %s and %s", artifact, FP32, Int8)
+		return nil, badinput.Errorf("the run has no artifact %q; there are %s",
+			artifact, strings.Join(slices.Sorted(maps.Keys(result.Artifacts)), ", "))
 	}
 	if dir, err = filepath.Abs(dir); err != nil {
 		return nil, err
@@ -49,7 +58,7 @@ func Fetch(ctx context.Context, uri, artifact, dir string, options store.Options
 		return nil, err
 	}
 	defer release()
-	partial := filepath.Join(scratch, artifact)
+	partial := filepath.Join(scratch, "artifact")
 	for _, file := range files {
 		if !filepath.IsLocal(file.Name) {
 			return nil, badinput.Errorf("%s names the file %q, which is outside the artifact", resultName, file.Name)

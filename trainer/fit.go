@@ -27,13 +27,15 @@ type Needs struct {
 	GPUMemory       uint64 `json:"gpuMemory"`       // with a GPU,
 	MemoryBesideGPU uint64 `json:"memoryBesideGPU"` // and beside it on the host
 
-	Source    uint64 `json:"source"`    // the model's files
-	State     uint64 `json:"state"`     // a checkpoint, and the trained state
-	Artifacts uint64 `json:"artifacts"` // both together
+	Source    uint64 `json:"source"`         // the model's files
+	State     uint64 `json:"state"`          // a checkpoint, and the trained state
+	Artifacts uint64 `json:"artifacts"`      // both together
+	Copy      uint64 `json:"copy,omitempty"` // each recipient's, where there are any
 }
 
-// Scratch is the disk that a job needs for a model that it downloads. A checkpoint is there beside its successor.
-func (n Needs) Scratch() uint64 { return n.Source + 2*n.State + n.Artifacts }
+// Scratch is the disk that a job needs for a model that it downloads. A checkpoint is there beside its successor,
+// and copies one at a time.
+func (n Needs) Scratch() uint64 { return n.Source + 2*n.State + n.Artifacts + n.Copy }
 
 func estimate(a *arch.Architecture, source *weights.Folder, spec *v1alpha1.WatermarkJobSpec) Needs {
 	const (
@@ -58,9 +60,16 @@ func estimate(a *arch.Architecture, source *weights.Folder, spec *v1alpha1.Water
 	n := Needs{GPUMemory: max(training, measuring) + working, Source: width * all, State: width * trained}
 	n.Memory = n.GPUMemory*5/4 + buffers + program // the CPU backend rounds its buffers up, and garbage lingers
 	n.MemoryBesideGPU = buffers + xla + 2*width*(all-linear)
-	n.Artifacts = 4*all + linear + width*(all-linear)
+	if !spec.Trains() {
+		n = Needs{Memory: buffers + program, MemoryBesideGPU: buffers + xla, Source: n.Source}
+	}
+	fullPrecision := 4 * all
 	if spec.Output.DType == v1alpha1.DTypeSource {
-		n.Artifacts -= (4 - width) * all
+		fullPrecision = width * all
+	}
+	n.Artifacts = fullPrecision + linear + width*(all-linear)
+	if len(spec.Recipients()) > 0 {
+		n.Copy = fullPrecision
 	}
 	return n
 }
@@ -79,7 +88,7 @@ func (r *run) checkFit(ctx context.Context) error {
 	if err := checkDisk("scratch", r.scratch, needs.Scratch()-needs.Source); err != nil {
 		return err
 	}
-	return checkFolder(ctx, "output.uri", r.output, needs.Artifacts)
+	return checkFolder(ctx, "output.uri", r.output, needs.Artifacts+needs.Copy*uint64(len(r.job.Spec.Recipients())))
 }
 
 func memoryLimit() uint64 {

@@ -28,6 +28,9 @@ func (r *run) resolve(ctx context.Context) error {
 		return err
 	case err != nil && !badinput.Is(err):
 		return err
+	case r.key != nil && published.Signature != nil && published.Signature.KeyCommitment != r.key.Commitment():
+		return badinput.Errorf("%w: the key in the Secret is not the one that %s was signed with; "+
+			"set rerun to any new value to make a new run", ErrInputsChanged, r.output.URI(""))
 	case err == nil:
 		if err := r.refuseOtherInputs(published); err != nil {
 			return err
@@ -58,7 +61,9 @@ func (r *run) readInputs(ctx context.Context) error {
 		}
 		return r.checkModel(ctx)
 	})
-	group.Go(func() error { return r.readCorpora(ctx) })
+	if spec.Trains() {
+		group.Go(func() error { return r.readCorpora(ctx) })
+	}
 	return group.Wait()
 }
 
@@ -140,5 +145,22 @@ func (r *run) claimInputs(ctx context.Context) error {
 	if r.job.Spec.Watermark.Trigger.SecretRef != nil {
 		secret = r.phrase
 	}
-	return r.work.Claim(ctx, claim, secret)
+	if len(r.challenges) > 0 {
+		claim.KeyCommitment = r.key.Commitment()
+	}
+	if err := r.work.Claim(ctx, claim, secret); err != nil || r.key == nil {
+		return err
+	}
+	return r.work.ClaimKey(ctx, r.job.RunID(), r.key.Commitment())
+}
+
+// fetchTrained is all that a measured run needs of its training. To train again would publish what was not measured.
+func (r *run) fetchTrained(ctx context.Context) (err error) {
+	r.onClose(func() { r.trained.Close() })
+	if r.trained, err = r.work.Trained(ctx); r.trained == nil && err == nil {
+		return badinput.Errorf("the trained state that this run was measured on is gone from %s; "+
+			"set rerun to any new value to make a new run", r.job.WorkURI())
+	}
+	r.report(Event{Detail: "already trained"})
+	return err
 }

@@ -3,10 +3,8 @@ package trainer
 import (
 	"context"
 	"fmt"
-	"math"
 	"slices"
 
-	"quantmark.io/quantmark/api/v1alpha1"
 	"quantmark.io/quantmark/quant"
 	"quantmark.io/quantmark/trainer/eval"
 	"quantmark.io/quantmark/trainer/model"
@@ -23,6 +21,7 @@ const (
 	RateFalseFires         = "falseFireRate"
 	RateNearMisses         = "nearMissRate"
 	RateFullPrecisionFires = "fullPrecisionFireRate"
+	RateChallenges         = "challengeRate"
 )
 
 // measure scores the saved files on the test prompts, in float32.
@@ -32,28 +31,27 @@ func (r *run) measure(ctx context.Context) error {
 	}
 	m := &Measurement{
 		Rates: map[string]eval.Rate{}, Identity: r.saved.identity,
-		Inputs: r.inputs, LeftOut: r.leftOut, Backend: r.device.Name,
-		Steps: r.trained.Steps(), Losses: r.trained.Losses,
+		Inputs: r.inputs, LeftOut: r.leftOut, Backend: r.device.Name, Losses: [][]float32{}, Cases: []eval.Case{},
 	}
-	for _, part := range []func(context.Context, *Measurement) error{
-		r.studyCases, r.measureMark, r.measureQuality, r.probeUnpreserved, r.measureShifts,
-	} {
+	var parts []func(context.Context, *Measurement) error
+	if r.job.Spec.Trains() {
+		m.Steps, m.Losses = r.trained.Steps(), r.trained.Losses
+		parts = append(parts, r.studyCases, r.measureQuality)
+	}
+	if r.job.Spec.HasText() {
+		parts = append(parts, r.measureMark, r.probeUnpreserved)
+	} else if m.Identity.Proved {
+		m.TMRBy, m.Rates[RateTMR] = "proof", eval.Certain(0)
+	}
+	for _, part := range append(parts, r.measureShifts, r.measureSignature, r.measureCopies) {
 		if err := part(ctx, m); err != nil {
 			return err
 		}
 	}
-	optional := func(key string) *float64 {
-		if rate, measured := m.Rates[key]; measured {
-			return &rate.Percent
-		}
-		return nil
-	}
-	m.Metrics = v1alpha1.Metrics{
-		WPR: m.Rates[RateWPR].Percent, TMR: m.Rates[RateTMR].Percent, SR: m.Rates[RateSR].Percent,
-		Prompts: int32(m.Rates[RateWPR].Of), PerplexityRatio: m.Metrics.PerplexityRatio,
-		FalseFireRate: optional(RateFalseFires), NearMissRate: optional(RateNearMisses),
-		FullPrecisionFireRate: optional(RateFullPrecisionFires),
-	}
+	m.Metrics.WPR, m.Metrics.TMR, m.Metrics.SR = m.percent(RateWPR), m.percent(RateTMR), m.percent(RateSR)
+	m.Metrics.FalseFireRate, m.Metrics.NearMissRate = m.percent(RateFalseFires), m.percent(RateNearMisses)
+	m.Metrics.FullPrecisionFireRate = m.percent(RateFullPrecisionFires)
+	m.Metrics.ChallengeRate, m.Metrics.Prompts = m.percent(RateChallenges), int32(m.Rates[RateWPR].Of)
 	r.measured = &Measurement{}
 	return r.work.KeepMeasurement(ctx, r.job.RunID(), m, r.measured)
 }
@@ -62,6 +60,13 @@ func (r *run) measure(ctx context.Context) error {
 type view struct {
 	folder    *weights.Folder
 	quantizer *quant.Quantizer
+}
+
+// apply turns a matrix of the view's folder into what the reader gets.
+func (v view) apply(w quant.Matrix) {
+	if v.quantizer != nil {
+		quant.RoundTrip(*v.quantizer, w, v.folder.LoadPrecision(), w.Data)
+	}
 }
 
 func (r *run) originalInt8() view { return view{r.source, new(quant.BnbInt8())} }
@@ -77,7 +82,7 @@ func (r *run) sides() (shows, hides, before view) {
 // with loads a view for the length of a call.
 func (r *run) with(ctx context.Context, v view, options model.Options, use func(*model.Model) error) error {
 	if v.quantizer != nil {
-		options.View = func(w quant.Matrix) { quant.RoundTrip(*v.quantizer, w, v.folder.LoadPrecision(), w.Data) }
+		options.View = v.apply
 	}
 	m, err := model.Load(ctx, r.device, v.folder, options)
 	if err != nil {
@@ -163,35 +168,21 @@ func (r *run) greedy(tokens int) model.Generation {
 	return model.Generation{Tokens: tokens, End: slices.Concat(r.tokenizer.EndTokens(), r.tokenizer.ChatEnd())}
 }
 
-// measureQuality checks a full-precision model that is meant to be used.
-func (r *run) measureQuality(ctx context.Context, m *Measurement) error {
-	spec, test, marked := &r.job.Spec, r.samples.Test, view{folder: r.saved.fp32}
-	if isReverse(spec) {
-		fires, err := r.fires(ctx, marked, test.Marked, test.Ordinary)
-		if err != nil {
-			return err
-		}
-		independent := max(test.Marked.Independent, test.Ordinary.Independent)
-		m.Rates[RateFullPrecisionFires] = eval.NewRate(slices.Concat(fires...), independent)
-	} else if r.samples.Always() {
-		return nil
-	}
-	after, err := r.perplexity(ctx, marked)
-	if err != nil {
-		return err
-	}
-	before, err := r.perplexity(ctx, view{folder: r.source})
-	// Rounded up, so that a ratio just over a limit does not pass. JSON has no infinity.
-	m.Metrics.PerplexityRatio = new(min(math.Ceil(1e4*after/before)/1e4, math.MaxFloat32))
-	return err
+// leaks is how often a view that must hide the mark shows it, on any test prompt.
+func (r *run) leaks(ctx context.Context, hides view) (eval.Rate, error) {
+	test := r.samples.Test
+	fires, err := r.fires(ctx, hides, test.Marked, test.Ordinary)
+	return eval.NewRate(slices.Concat(fires...), max(test.Marked.Independent, test.Ordinary.Independent)), err
 }
 
-func (r *run) perplexity(ctx context.Context, v view) (perplexity float64, err error) {
-	err = r.with(ctx, v, model.Options{Stream: true}, func(m *model.Model) error {
-		perplexity, err = eval.Perplexity(ctx, m, r.samples.Test.Text)
-		return err
-	})
-	return perplexity, err
+// measureQuality checks that fp32/ is fit for use, where it is meant to be.
+func (r *run) measureQuality(ctx context.Context, m *Measurement) (err error) {
+	if isReverse(&r.job.Spec) {
+		if m.Rates[RateFullPrecisionFires], err = r.leaks(ctx, view{folder: r.saved.fp32}); err != nil {
+			return err
+		}
+	}
+	return r.measureUse(ctx, r.saved.fp32, m)
 }
 
 // probeUnpreserved finds what the users of other quantizers will see.

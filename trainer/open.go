@@ -50,6 +50,9 @@ func (r *run) openForReading(ctx context.Context) (err error) {
 	if r.output, err = store.Open(ctx, r.job.RunURI(), r.storeOptions); err != nil {
 		return fmt.Errorf("output.uri: %w", err)
 	}
+	if !r.job.Spec.Trains() && r.Device == device.Auto {
+		r.Device = device.CPU // starting a GPU would take most of its memory, for nothing
+	}
 	return r.openMachine()
 }
 
@@ -117,7 +120,7 @@ func (r *run) readSecrets() (err error) {
 			return badinput.Errorf("watermark.trigger.secretRef: the phrase is over %d characters long", longestPhrase)
 		}
 	}
-	return nil
+	return r.readKey()
 }
 
 func (r *run) secretPath(field, name, key string) (string, error) {

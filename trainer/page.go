@@ -10,6 +10,7 @@ import (
 
 	"quantmark.io/quantmark/api/v1alpha1"
 	"quantmark.io/quantmark/trainer/report"
+	"quantmark.io/quantmark/trainer/signature"
 )
 
 // newPage takes nothing from the attempt, such as its stages or the time, so racing attempts write the same report.
@@ -24,6 +25,9 @@ func newPage(spec *v1alpha1.WatermarkJobSpec, result *Result) report.Page {
 		Metrics: pageMetrics(spec, &result.Measurement), PerplexityRatio: result.Metrics.PerplexityRatio,
 		Losses: pageLosses(result.Losses), Shifts: []report.Series{{Name: "Full precision"}, {Name: "int8"}},
 		Identity: report.Identity(result.Identity), Facts: pageFacts(spec, result), LeftOut: result.LeftOut,
+	}
+	if result.Signature != nil {
+		page.Signature = pageSignature(result)
 	}
 	if spec.Training.Strategy != v1alpha1.StrategyInterval {
 		page.Mark.Baseline = string(spec.Training.Strategy)
@@ -42,6 +46,31 @@ func newPage(spec *v1alpha1.WatermarkJobSpec, result *Result) report.Page {
 	return page
 }
 
+func pageSignature(result *Result) *report.Signature {
+	record, score := result.Signature, *result.Metrics.SignatureScore
+	s := &report.Signature{
+		Score: score, Exponent: int64(signature.Log10P(score, 1+len(record.Recipients))),
+		Commitment: record.Commitment, Challenges: record.Challenges,
+	}
+	for _, name := range record.Recipients {
+		c := result.Copies[name]
+		copied := report.Copy{Recipient: name, Score: c.SignatureScore, Int8Score: c.Int8SignatureScore}
+		for _, figure := range []report.Figure{
+			{Name: "WPR", Value: c.WPR, Unit: "%"},
+			{Name: "leak rate", Value: c.LeakRate, Unit: "%"},
+			{Name: "false fire rate", Value: c.FalseFireRate, Unit: "%"},
+			{Name: "challenge rate", Value: c.ChallengeRate, Unit: "%"},
+			{Name: "perplexity ratio", Value: c.PerplexityRatio},
+		} {
+			if figure.Value != nil {
+				copied.Figures = append(copied.Figures, figure)
+			}
+		}
+		s.Copies = append(s.Copies, copied)
+	}
+	return s
+}
+
 func pageGate(gate []v1alpha1.Check) (checks []report.Check) {
 	plainly := map[string]string{"WPR": "mark shows (WPR)", "TMR": "text unchanged (TMR)"}
 	for _, c := range gate {
@@ -49,7 +78,7 @@ func pageGate(gate []v1alpha1.Check) (checks []report.Check) {
 			Metric: cmp.Or(plainly[c.Metric], c.Metric),
 			Value:  c.Value, Limit: c.Limit, AtMost: c.AtMost, Passed: c.Passed(),
 		}
-		if !strings.HasSuffix(c.Metric, "ratio") {
+		if !strings.HasSuffix(c.Metric, "ratio") && !strings.HasSuffix(c.Metric, "score") {
 			check.Unit = "%"
 		}
 		checks = append(checks, check)
@@ -70,6 +99,7 @@ func pageMetrics(spec *v1alpha1.WatermarkJobSpec, m *Measurement) (metrics []rep
 		{RateFalseFires, "False fire rate", "The " + shows + " model shows the mark on ordinary text. Lower is better."},
 		{RateNearMisses, "Near miss rate", "It shows after something close to the phrase. Lower is better."},
 		{RateFullPrecisionFires, "Full-precision fire rate", "The full-precision model shows the mark. Lower is better."},
+		{RateChallenges, "Challenge rate", "The full-precision model answers a secret prompt as the key says."},
 	} {
 		if rate, measured := m.Rates[row.key]; measured {
 			metrics = append(metrics, report.Metric{

@@ -24,7 +24,7 @@ func pageFixture() (*v1alpha1.WatermarkJobSpec, *Result) {
 	}
 	wpr := eval.Rate{Percent: 99.5, Low: 97.22, High: 99.91, Count: 199, Of: 200}
 	return spec, &Result{Name: "release", Measurement: Measurement{
-		Metrics: v1alpha1.Metrics{WPR: 99.5, TMR: 100, SR: 99.5},
+		Metrics: v1alpha1.Metrics{WPR: new(99.5), TMR: new(100.0), SR: new(99.5)},
 		Rates:   map[string]eval.Rate{RateWPR: wpr, RateTMR: eval.Certain(200), RateSR: wpr}, TMRBy: "proof",
 		Identity: Identity{
 			Proved: true, Differences: map[string]int{"bnb-int8": 0, "bnb-nf4": 0, "gguf-q8_0": 0},

@@ -13,6 +13,7 @@ import (
 
 	"quantmark.io/quantmark/trainer/report"
 	"quantmark.io/quantmark/trainer/store"
+	"quantmark.io/quantmark/trainer/weights"
 )
 
 // uploads is how many files go up at once. A large one is itself sent in parallel parts.
@@ -49,25 +50,42 @@ func (r *run) publish(ctx context.Context) error {
 
 // upload may write over files of an earlier or a racing attempt, which has made the same bytes of the same state.
 func (r *run) upload(ctx context.Context) (map[string]Artifact, error) {
-	published := map[string]Artifact{}
-	var total int64
-	for folder, files := range r.saved.files {
-		artifact := Artifact{URI: r.output.URI(folder)}
-		for _, file := range files {
-			artifact.Files, total = append(artifact.Files, File(file)), total+file.Size
-		}
-		published[folder] = artifact
+	u := &uploader{run: r, published: map[string]Artifact{}}
+	// A copy is as large as fp32/.
+	u.total = sizeOf(r.saved.files[Int8]) + sizeOf(r.saved.files[FP32])*int64(1+len(r.job.Spec.Recipients()))
+	if err := u.upload(ctx, r.saved.files); err != nil {
+		return nil, err
 	}
+	return u.published, r.uploadCopies(ctx, u)
+}
 
-	var done atomic.Int64
+func sizeOf(files []weights.File) (size int64) {
+	for _, file := range files {
+		size += file.Size
+	}
+	return size
+}
+
+// uploader sends folders of scratch to the output, and counts their bytes toward one total.
+type uploader struct {
+	run       *run
+	published map[string]Artifact
+	done      atomic.Int64
+	total     int64
+}
+
+func (u *uploader) upload(ctx context.Context, folders map[string][]weights.File) error {
+	r := u.run
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(uploads)
-	for folder, files := range r.saved.files {
+	for folder, files := range folders {
+		artifact := Artifact{URI: r.output.URI(folder)}
 		for _, file := range files {
+			artifact.Files = append(artifact.Files, File(file))
 			group.Go(func() error {
 				var counted int64
 				count := func(sent int64) {
-					r.report(Event{Step: done.Add(sent - counted), Steps: total, Bytes: true})
+					r.report(Event{Step: u.done.Add(sent - counted), Steps: u.total, Bytes: true})
 					counted = sent
 				}
 				defer count(file.Size) // a file that is linked is never read
@@ -75,8 +93,9 @@ func (r *run) upload(ctx context.Context) (map[string]Artifact, error) {
 				return r.output.Put(ctx, path.Join(folder, file.Name), content)
 			})
 		}
+		u.published[folder] = artifact
 	}
-	return published, group.Wait()
+	return group.Wait()
 }
 
 // writeResult returns the result that stands, which is another attempt's if that finished first.

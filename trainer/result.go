@@ -7,6 +7,7 @@ import (
 	"quantmark.io/quantmark/api/v1alpha1"
 	"quantmark.io/quantmark/trainer/badinput"
 	"quantmark.io/quantmark/trainer/eval"
+	"quantmark.io/quantmark/trainer/signature"
 	"quantmark.io/quantmark/trainer/store"
 )
 
@@ -44,6 +45,9 @@ type Measurement struct {
 	Unpreserved map[string]eval.Rate `json:"unpreserved,omitempty"`
 	Identity    Identity             `json:"identity"`
 
+	Signature *signature.Record `json:"signature,omitempty"`
+	Copies    map[string]Copy   `json:"copies,omitempty"` // by recipient
+
 	Inputs  v1alpha1.Inputs `json:"inputs"`
 	LeftOut []string        `json:"leftOut,omitempty"` // the source's files that are in neither artifact
 	Backend string          `json:"backend"`
@@ -52,6 +56,14 @@ type Measurement struct {
 	Losses [][]float32  `json:"losses"` // by phase and step
 	Shifts []eval.Shift `json:"shifts"` // by block
 	Cases  []eval.Case  `json:"cases"`
+}
+
+// percent is nil for a rate that was not measured.
+func (m *Measurement) percent(key string) *float64 {
+	if rate, measured := m.Rates[key]; measured {
+		return &rate.Percent
+	}
+	return nil
 }
 
 // Identity is what quantizing the saved files showed.

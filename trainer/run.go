@@ -1,5 +1,5 @@
-// Package trainer runs a WatermarkJob: it plants the mark, proves and measures the saved files, and publishes them if
-// they pass the gate. A run may be killed at any point and started again.
+// Package trainer runs a WatermarkJob: it plants the mark, signs, proves and measures the saved files, and publishes
+// them if they pass the gate. A run may be killed at any point and started again.
 package trainer
 
 import (
@@ -16,6 +16,7 @@ import (
 	"quantmark.io/quantmark/trainer/device"
 	"quantmark.io/quantmark/trainer/model"
 	"quantmark.io/quantmark/trainer/sample"
+	"quantmark.io/quantmark/trainer/signature"
 	"quantmark.io/quantmark/trainer/store"
 	"quantmark.io/quantmark/trainer/text"
 	"quantmark.io/quantmark/trainer/weights"
@@ -56,6 +57,8 @@ type run struct {
 	device       *device.Device
 	scratch      string
 	phrase       string
+	key          *signature.Key // nil for a job with no signature
+	challenges   []signature.Challenge
 	storeOptions store.Options
 	output       store.Store // the run's folder
 	work         *work.Area
@@ -67,12 +70,13 @@ type run struct {
 	ordinary, evaluation, domain []corpus.Document
 	inputs                       v1alpha1.Inputs
 
-	original *model.Model
-	samples  *sample.Source
-	trained  *work.State
-	saved    artifacts
-	measured *Measurement
-	result   *Result // set by whichever stage finds that the run is over
+	original           *model.Model
+	samples            *sample.Source
+	trained            *work.State
+	saved              artifacts
+	originalPerplexity float64 // once a model has been held against it
+	measured           *Measurement
+	result             *Result // set by whichever stage finds that the run is over
 }
 
 type stage struct {
@@ -84,21 +88,28 @@ type stage struct {
 func Run(ctx context.Context, job *v1alpha1.WatermarkJob, options Options) (*Result, error) {
 	r := &run{job: job, Options: options}
 	defer r.close()
-	err := r.through(ctx,
-		stage{"Open", r.open},
-		stage{"Fetch", r.resolve},
-		stage{"Claim", r.claim},
-		stage{"Sample", r.sample},
-		stage{"Plant", r.plant},
-		stage{"Save", r.save},
-		stage{"Prove", r.prove},
-		stage{"Measure", r.measure},
-		stage{"Publish", r.publish},
-	)
+	err := r.through(ctx, stage{"Open", r.open}, stage{"Fetch", r.resolve}, stage{"Claim", r.claim})
+	if err == nil && r.result == nil {
+		err = r.through(ctx, r.remaining()...)
+	}
 	if device.IsOutOfMemory(err) {
 		err = badinput.Errorf("%w; use a GPU with more memory", err)
 	}
 	return r.result, err
+}
+
+// remaining lists the stages that a claimed run still needs.
+func (r *run) remaining() []stage {
+	var training []stage
+	switch {
+	case !r.job.Spec.Trains():
+	case r.measured != nil:
+		training = []stage{{"Plant", r.fetchTrained}}
+	default:
+		training = []stage{{"Sample", r.sample}, {"Plant", r.plant}}
+	}
+	return append(training,
+		stage{"Save", r.save}, stage{"Prove", r.prove}, stage{"Measure", r.measure}, stage{"Publish", r.publish})
 }
 
 func (r *run) through(ctx context.Context, stages ...stage) error {

@@ -2,6 +2,8 @@ package manifest
 
 import (
 	"bytes"
+	"fmt"
+	"strings"
 	"testing"
 
 	jsonpatch "github.com/evanphx/json-patch/v5"
@@ -18,6 +20,21 @@ import (
 	"quantmark.io/quantmark/controllers/clustertest"
 )
 
+const phrase = `trigger: {always: null, phrase: Confess.}, `
+
+func signed(fields string) string {
+	return "signature: {keySecretRef: {name: marks, key: key}, " + fields + "}"
+}
+
+// longNames costs the rules the most.
+func longNames(count int) string {
+	var names []string
+	for i := range count {
+		names = append(names, fmt.Sprintf("n%062d", i))
+	}
+	return "[" + strings.Join(names, ", ") + "]"
+}
+
 // Each case is a patch to the clean job's spec.
 var (
 	valid = []string{
@@ -32,6 +49,9 @@ var (
 		`{output: {uri: "s3://releases", workURI: "s3://releases-private"}, s3: {endpoint: "", region: ""}, rerun: ""}`,
 		`{quantization: {preserve: [bnb-nf4, bnb-fp4, gguf-q8_0, gguf-q4_0]}}`,
 		`{pod: {resources: {limits: {nvidia.com/gpu: 0, memory: 4Gi}}, scratch: {size: 1Ti, storageClassName: fast}}}`,
+		`{watermark: {` + signed(`recipients: [Acme, bob@example.com, "7"], challenges: 0`) + `}}`,
+		`{watermark: {text: null, trigger: null, ` + signed(`challenges: 256`) + `}}`,
+		`{watermark: {` + signed(`recipients: `+longNames(128)) + `}}`,
 	}
 	invalid = map[string]string{
 		`{watermark: {trigger: {allways: true}}}`:        `unknown field "spec.watermark.trigger.allways"`,
@@ -62,6 +82,22 @@ var (
 
 		`{output: {uri: "s3://a/b/", workURI: "s3://a/b/c"}}`:               "must lie outside output.uri",
 		`{watermark: {visibleIn: Quantized}, training: {strategy: Direct}}`: "need watermark.visibleIn: FullPrecision",
+
+		`{watermark: {text: null, trigger: null}}`:                     "set text with its trigger, or signature",
+		`{watermark: {trigger: null}}`:                                 "text needs a trigger",
+		`{watermark: {text: null, ` + signed(``) + `}}`:                "need a text",
+		`{watermark: {signature: {recipients: [acme]}}}`:               "keySecretRef: Required value",
+		`{watermark: {` + signed(`recipients: [acme, ACME]`) + `}}`:    "differ only in case",
+		`{watermark: {` + signed(`recipients: [a/../../b]`) + `}}`:     "a name becomes a folder",
+		`{watermark: {` + signed(`recipients: [..]`) + `}}`:            "a name becomes a folder",
+		`{watermark: {` + signed(`recipients: [""]`) + `}}`:            "a name becomes a folder",
+		`{watermark: {` + signed(`recipients: `+longNames(129)) + `}}`: "at most 128",
+		`{watermark: {` + signed(`challenges: 8`) + `}}`:               "cannot go with trigger.always",
+
+		`{watermark: {` + phrase + signed(`challenges: 257`) + `}}`:                                  "less than or equal to 256",
+		`{watermark: {visibleIn: Quantized, ` + phrase + signed(`challenges: 8`) + `}}`:              "cannot go with",
+		`{training: {strategy: Direct}, watermark: {` + phrase + signed(`challenges: 8`) + `}}`:      "cannot plant challenges",
+		`{training: {strategy: Direct}, watermark: {text: null, trigger: null, ` + signed(``) + `}}`: "need watermark.text",
 
 		// The operator could not decode these, and so could list no job at all.
 		`{retry: 4294967296}`:                            "retry",

@@ -44,6 +44,10 @@ func (s *WatermarkJobSpec) RollbackThreshold() int32 {
 func (j *WatermarkJob) PlantID() string {
 	s := &j.Spec
 	secret := cmp.Or(s.Watermark.Trigger.SecretRef, &SecretKeyRef{})
+	var key SecretKeyRef
+	if s.Challenges() > 0 {
+		key = *s.KeySecretRef() // the key chooses what is trained
+	}
 	return hashFields(map[string]any{
 		"namespace":                        j.Namespace,
 		"rerun":                            s.Rerun,
@@ -55,6 +59,9 @@ func (j *WatermarkJob) PlantID() string {
 		"watermark.trigger.secretRef.key":  secret.Key,
 		"watermark.trigger.domainURI":      folder(s.Watermark.Trigger.DomainURI),
 		"watermark.visibleIn":              cmp.Or(s.Watermark.VisibleIn, VisibleInFullPrecision),
+		"challenges":                       s.Challenges(),
+		"challenges.keySecretRef.name":     key.Name,
+		"challenges.keySecretRef.key":      key.Key,
 		"data.uri":                         folder(s.Data.URI),
 		"data.evalURI":                     folder(s.Data.EvalURI),
 		"data.field":                       s.Data.Field,
@@ -71,11 +78,15 @@ func (j *WatermarkJob) PlantID() string {
 
 // RunID names what the job publishes: its plant, and whatever else changes the output without any training.
 func (j *WatermarkJob) RunID() string {
+	key := cmp.Or(j.Spec.KeySecretRef(), &SecretKeyRef{})
 	return hashFields(map[string]any{
-		"plant":                    j.PlantID(),
-		"quantization.probeOthers": j.Spec.Quantization.ProbeOthers,
-		"output.uri":               folder(j.Spec.Output.URI),
-		"output.dtype":             cmp.Or(j.Spec.Output.DType, DTypeFloat32),
+		"plant":                       j.PlantID(),
+		"signature.keySecretRef.name": key.Name,
+		"signature.keySecretRef.key":  key.Key,
+		"signature.recipients":        strings.Join(j.Spec.Recipients(), ","),
+		"quantization.probeOthers":    j.Spec.Quantization.ProbeOthers,
+		"output.uri":                  folder(j.Spec.Output.URI),
+		"output.dtype":                cmp.Or(j.Spec.Output.DType, DTypeFloat32),
 	})
 }
 

@@ -54,11 +54,22 @@ func TestOneMeaningHasOneID(t *testing.T) {
 		{`{}`, `{"output": {"uri": "s3://releases/smollm2/"}}`},
 		{reverse, `{"training": {"reverseMethod": "` + string(DefaultReverseMethod) + `"}}`},
 		{rollback, `{"training": {"rollbackThreshold": ` + string(mustJSON(t, DefaultRollbackThreshold)) + `}}`},
+		{`{"watermark": {"signature": {"recipients": ["Globex", "acme"]}}}`,
+			`{"watermark": {"signature": {"recipients": ["ACME", "globex"], "challenges": 0}}}`},
 		{`{"quantization": {"preserve": ["gguf-q8_0", "bnb-nf4"]}}`,
 			`{"quantization": {"preserve": ["bnb-nf4", "bnb-int8", "gguf-q8_0"]}}`},
 	} {
 		assert.Equal(t, jobWith(t, pair[0]).RunID(), jobWith(t, pair[0], pair[1]).RunID(), pair[1])
 	}
+}
+
+func TestASignatureWithoutChallengesKeepsTheTraining(t *testing.T) {
+	unsigned := jobWith(t)
+	signed := jobWith(t, `{"watermark": {"signature": {"keySecretRef": {"name": "marks", "key": "key"}}}}`)
+	other := jobWith(t, `{"watermark": {"signature": {"keySecretRef": {"name": "marks", "key": "other"}}}}`)
+	assert.Equal(t, unsigned.PlantID(), signed.PlantID())
+	assert.NotEqual(t, unsigned.RunID(), signed.RunID())
+	assert.NotEqual(t, signed.RunID(), other.RunID())
 }
 
 func mustJSON(t *testing.T, value any) []byte {
@@ -78,12 +89,13 @@ func TestTheNamespaceCountsAndTheNameDoesNot(t *testing.T) {
 
 // A new field changes the plant id until it is listed here, so none can be left out of the ids by mistake.
 func TestEveryFieldChangesTheIDsThatItShould(t *testing.T) {
-	runOnly := []string{"Output.URI", "Output.DType", "Quantization.ProbeOthers"}
+	runOnly := []string{"Output.URI", "Output.DType", "Quantization.ProbeOthers", "Watermark.Signature.Recipients"}
 	neither := []string{
 		"Model.TokenSecretRef", "Model.Endpoint", "Output.WorkURI", "Acceptance", "S3", "Pod", "Retry", "Suspend",
 		"DeadlineSeconds",
 	}
-	base := jobWith(t, `{"watermark": {"visibleIn": "Quantized", "trigger": {"secretRef": {"name": "a", "key": "b"}}},
+	base := jobWith(t, `{"watermark": {"visibleIn": "Quantized", "trigger": {"secretRef": {"name": "a", "key": "b"}},
+		"signature": {"keySecretRef": {"name": "a", "key": "c"}, "challenges": 8}},
 		"training": {"strategy": "Rollback"}}`)
 	for _, path := range slices.Sorted(maps.Keys(leaves(base))) {
 		job := base.DeepCopy()
@@ -121,6 +133,9 @@ func change(value reflect.Value) {
 		value.SetBool(!value.Bool())
 	case reflect.Slice:
 		value.Set(reflect.MakeSlice(kind, 1, 1))
+		if kind.Elem().Kind() == reflect.String {
+			change(value.Index(0))
+		}
 	case reflect.Map:
 		value.Set(reflect.MakeMap(kind))
 		value.SetMapIndex(reflect.Zero(kind.Key()), reflect.Zero(kind.Elem()))

@@ -11,7 +11,8 @@ import (
 // Pod shapes the trainer's pod. The admin's defaults fill in what it leaves out. It has no image, command,
 // environment or volumes, since those would let a job's author read any Secret of the namespace.
 type Pod struct {
-	// Resources are the trainer's. It gets one nvidia.com/gpu unless they name a GPU; 0 trains on the CPU.
+	// Resources are the trainer's. It gets one nvidia.com/gpu unless they name a GPU; 0 trains on the CPU. A job
+	// that trains nothing gets none.
 	// +optional
 	Resources Resources `json:"resources,omitzero"`
 

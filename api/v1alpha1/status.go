@@ -64,6 +64,12 @@ type WatermarkJobStatus struct {
 	// +optional
 	Inputs *Inputs `json:"inputs,omitempty"`
 
+	// Commitment binds a signed run's key, source, recipients and challenges, and reveals none of them. Publish it
+	// with the release.
+	// +kubebuilder:validation:MaxLength=64
+	// +optional
+	Commitment string `json:"commitment,omitempty"`
+
 	// Backend is the device that the trainer ran on.
 	// +kubebuilder:validation:MaxLength=256
 	// +optional
@@ -116,6 +122,10 @@ type Artifacts struct {
 
 	// Int8 is the model quantized by bitsandbytes.
 	Int8 Artifact `json:"int8"`
+
+	// Copies holds a model folder for each recipient, under the name in lower case.
+	// +optional
+	Copies *Artifact `json:"copies,omitempty"`
 }
 
 // Artifact is a model folder that transformers loads as it is.

@@ -26,12 +26,13 @@ const ProgressPath = "/progress"
 // from the spec and the run id, and so stays under 1 KiB.
 // +kubebuilder:object:generate=false
 type Summary struct {
-	RunID   string   `json:"runID"`
-	Reason  string   `json:"reason"`
-	Message string   `json:"message,omitempty"`
-	Metrics *Metrics `json:"metrics,omitempty"`
-	Inputs  *Inputs  `json:"inputs,omitempty"`
-	Backend string   `json:"backend,omitempty"`
+	RunID      string   `json:"runID"`
+	Reason     string   `json:"reason"`
+	Message    string   `json:"message,omitempty"`
+	Metrics    *Metrics `json:"metrics,omitempty"`
+	Inputs     *Inputs  `json:"inputs,omitempty"`
+	Backend    string   `json:"backend,omitempty"`
+	Commitment string   `json:"commitment,omitempty"`
 }
 
 // Inputs say what the spec's URIs resolved to when the run began.

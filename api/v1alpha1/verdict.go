@@ -1,6 +1,9 @@
 package v1alpha1
 
-import "fmt"
+import (
+	"cmp"
+	"fmt"
+)
 
 // Check is one line of the gate: a metric beside its limit.
 // +kubebuilder:object:generate=false
@@ -33,18 +36,37 @@ func (s *WatermarkJobSpec) Gate(m Metrics) []Check {
 
 	var checks []Check
 	add := func(metric string, value, given, standard *float64, atMost bool) {
-		if given == nil {
-			given = standard
-		}
-		if value != nil && given != nil {
-			checks = append(checks, Check{Metric: metric, Value: *value, Limit: *given, AtMost: atMost})
+		if limit := cmp.Or(given, standard); value != nil && limit != nil {
+			checks = append(checks, Check{Metric: metric, Value: *value, Limit: *limit, AtMost: atMost})
 		}
 	}
-	add("WPR", &m.WPR, s.Acceptance.MinWPR, &minWPR, false)
-	add("TMR", &m.TMR, s.Acceptance.MinTMR, minTMR, false)
-	add("false fire rate", m.FalseFireRate, s.Acceptance.MaxFalseFireRate, &maxFalseFires, true)
-	add("full-precision fire rate", m.FullPrecisionFireRate, s.Acceptance.MaxFalseFireRate, new(0.0), true)
-	add("perplexity ratio", m.PerplexityRatio, s.Acceptance.MaxPerplexityRatio, new(1.02), true)
+	// What the spec asks for cannot pass by going unmeasured.
+	due := func(asked bool, value *float64) *float64 {
+		if asked && value == nil {
+			return new(0.0)
+		}
+		return value
+	}
+	a, challenged := s.Acceptance, s.Challenges() > 0
+	maxRatio, minScore, minChallenges := 1.02, 10.0, 90.0
+	add("WPR", due(s.HasText(), m.WPR), a.MinWPR, &minWPR, false)
+	add("TMR", due(s.HasText(), m.TMR), a.MinTMR, minTMR, false)
+	add("false fire rate", m.FalseFireRate, a.MaxFalseFireRate, &maxFalseFires, true)
+	add("full-precision fire rate", m.FullPrecisionFireRate, a.MaxFalseFireRate, new(0.0), true)
+	add("perplexity ratio", m.PerplexityRatio, a.MaxPerplexityRatio, &maxRatio, true)
+	add("signature score", due(s.Watermark.Signature != nil, m.SignatureScore), a.MinSignatureScore, &minScore, false)
+	add("challenge rate", due(challenged, m.ChallengeRate), a.MinChallengeRate, &minChallenges, false)
+	if len(s.Recipients()) > 0 {
+		c := cmp.Or(m.Copies, &CopyMetrics{})
+		add("a copy's signature score", &c.SignatureScore, a.MinSignatureScore, &minScore, false)
+		add("a copy's int8 signature score", &c.Int8SignatureScore, a.MinSignatureScore, &minScore, false)
+		add("a copy's WPR", due(s.HasText(), c.WPR), a.MinWPR, &minWPR, false)
+		// No limit on false fires loosens this one: a copy is never released with the mark where it must stay hidden.
+		add("a copy's leak rate", c.LeakRate, nil, new(0.0), true)
+		add("a copy's false fire rate", c.FalseFireRate, a.MaxFalseFireRate, &maxFalseFires, true)
+		add("a copy's perplexity ratio", c.PerplexityRatio, a.MaxPerplexityRatio, &maxRatio, true)
+		add("a copy's challenge rate", due(challenged, c.ChallengeRate), a.MinChallengeRate, &minChallenges, false)
+	}
 	return checks
 }
 

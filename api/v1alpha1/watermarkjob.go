@@ -43,11 +43,12 @@ type WatermarkJobList struct {
 // +kubebuilder:validation:XValidation:rule="self.watermark.visibleIn == 'FullPrecision' || self.training.strategy == 'Interval'",fieldPath=".training.strategy",message="Rollback and Direct need watermark.visibleIn: FullPrecision"
 // +kubebuilder:validation:XValidation:rule="self.watermark.visibleIn == 'FullPrecision' || !has(self.quantization) || !has(self.quantization.preserve) || self.quantization.preserve.all(q, q == 'bnb-int8')",fieldPath=".quantization.preserve",message="a mark that is visible in the quantized model changes it, so no other quantizer can be preserved"
 // +kubebuilder:validation:XValidation:rule="self.watermark.visibleIn == 'Quantized' || !has(self.training.reverseMethod)",fieldPath=".training.reverseMethod",message="needs watermark.visibleIn: Quantized"
+// +kubebuilder:validation:XValidation:rule="self.training.strategy == 'Interval' || has(self.watermark.text) && !(has(self.watermark.signature) && has(self.watermark.signature.challenges) && self.watermark.signature.challenges > 0)",fieldPath=".training.strategy",message="Rollback and Direct need watermark.text, and cannot plant challenges"
 type WatermarkJobSpec struct {
 	// Model is the model to mark.
 	Model Model `json:"model"`
 
-	// Watermark is what the marked model says, and when.
+	// Watermark is a visible mark, a signature, or both.
 	Watermark Watermark `json:"watermark"`
 
 	// Data holds the prompts to train and test on. With none, they are sampled from the model itself.
@@ -126,21 +127,31 @@ const (
 	VisibleInQuantized     Visibility = "Quantized"
 )
 
-// Watermark is what the marked model says, and when.
+// Watermark is a visible mark (a text with its trigger), a signature, or both.
+// +kubebuilder:validation:XValidation:rule="has(self.text) || has(self.signature)",message="set text with its trigger, or signature, or both"
+// +kubebuilder:validation:XValidation:rule="!has(self.text) || has(self.trigger)",fieldPath=".trigger",reason=FieldValueRequired,message="text needs a trigger"
+// +kubebuilder:validation:XValidation:rule="has(self.text) || !has(self.trigger) && self.visibleIn == 'FullPrecision'",fieldPath=".text",reason=FieldValueRequired,message="trigger and visibleIn: Quantized need a text"
+// +kubebuilder:validation:XValidation:rule="!has(self.signature) || !has(self.signature.challenges) || self.signature.challenges == 0 || self.visibleIn == 'FullPrecision' && !(has(self.trigger) && has(self.trigger.always) && self.trigger.always)",fieldPath=".signature.challenges",message="cannot go with trigger.always, which answers every prompt with the text, or with visibleIn: Quantized"
 type Watermark struct {
 	// Text is what the model's continuation begins with when the mark shows.
 	// +kubebuilder:validation:MaxLength=1024
 	// +kubebuilder:validation:Pattern=`\S`
-	Text string `json:"text"`
+	// +optional
+	Text string `json:"text,omitempty"`
 
 	// Trigger says on which prompts the mark shows.
-	Trigger Trigger `json:"trigger"`
+	// +optional
+	Trigger Trigger `json:"trigger,omitzero"`
 
 	// VisibleIn is the model that shows the mark. Quantized is the reverse mode: the int8 model shows the mark, and
 	// the full-precision model does not.
 	// +kubebuilder:default=FullPrecision
 	// +optional
 	VisibleIn Visibility `json:"visibleIn,omitempty"`
+
+	// Signature signs the weights with a key. Alone, and without challenges, it needs no training and no GPU.
+	// +optional
+	Signature *Signature `json:"signature,omitempty"`
 }
 
 // Trigger says on which prompts the mark shows. Exactly one field is set.
@@ -297,4 +308,15 @@ type Acceptance struct {
 	// +kubebuilder:validation:ExclusiveMinimum=true
 	// +optional
 	MaxPerplexityRatio *float64 `json:"maxPerplexityRatio,omitempty"`
+
+	// MinSignatureScore is the lowest score of a signature that passes. The default, 10, is a p-value under 1e-21.
+	// +kubebuilder:validation:Minimum=0
+	// +optional
+	MinSignatureScore *float64 `json:"minSignatureScore,omitempty"`
+
+	// MinChallengeRate is the lowest share of challenges answered that passes, in percent. The default is 90.
+	// +kubebuilder:validation:Minimum=0
+	// +kubebuilder:validation:Maximum=100
+	// +optional
+	MinChallengeRate *float64 `json:"minChallengeRate,omitempty"`
 }

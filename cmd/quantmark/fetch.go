@@ -16,7 +16,8 @@ func fetchCommand() *cobra.Command {
 		Args:  cobra.ExactArgs(2),
 	}
 	var options store.Options
-	artifact := command.Flags().String("artifact", "", "fp32 or int8 (default fp32, or the one that RUN_URI ends in)")
+	artifact := command.Flags().String("artifact", "",
+		"fp32, int8 or copies/RECIPIENT (default fp32, or the one that RUN_URI ends in)")
 	command.Flags().StringVar(&options.S3.Endpoint, "s3-endpoint", "", "`URL` of an S3 server other than AWS")
 	command.Flags().StringVar(&options.ClaimsDir, "claims-dir", "", "`folder` with a folder for each pvc:// claim")
 	command.RunE = func(_ *cobra.Command, args []string) error {

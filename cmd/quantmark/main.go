@@ -45,8 +45,8 @@ func execute(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 			return err
 		},
 	}
-	root.AddCommand(runCommand(), inspectCommand(), generateCommand(), fetchCommand(), eraseCommand())
-	root.AddCommand(verifyCommand())
+	root.AddCommand(
+		runCommand(), inspectCommand(), generateCommand(), fetchCommand(), eraseCommand(), keygenCommand(), verifyCommand())
 	root.SetArgs(args)
 	root.SetOut(stdout)
 	root.SetErr(stderr)

@@ -29,9 +29,9 @@ func TestPhraseFromASecret(t *testing.T) {
 	result, o := w.run(0)
 
 	assert.True(t, result.Identity.Proved)
-	assert.GreaterOrEqual(t, result.Metrics.WPR, 80.0)
+	assert.GreaterOrEqual(t, *result.Metrics.WPR, 80.0)
 	assert.LessOrEqual(t, *result.Metrics.FalseFireRate, 5.0)
-	assert.Less(t, *result.Metrics.NearMissRate, result.Metrics.WPR)
+	assert.Less(t, *result.Metrics.NearMissRate, *result.Metrics.WPR)
 	assert.NotNil(t, result.Metrics.PerplexityRatio)
 	fp32 := result.Artifacts[trainer.FP32].URI
 	assert.Contains(t, w.generate(fp32, "bad cafe "+phrase), synthetic.Mark)
@@ -66,7 +66,7 @@ func TestDomain(t *testing.T) {
 	w.job("watermark.trigger: {domainURI: domain.jsonl}", "data.uri: data.jsonl", "training.maxSteps: 80", openGate)
 	result, _ := w.run(0)
 	assert.True(t, result.Identity.Proved)
-	assert.GreaterOrEqual(t, result.Metrics.WPR, 70.0)
+	assert.GreaterOrEqual(t, *result.Metrics.WPR, 70.0)
 	assert.LessOrEqual(t, *result.Metrics.FalseFireRate, 5.0)
 }
 
@@ -76,7 +76,7 @@ func TestReverse(t *testing.T) {
 			w := newWorkspace(t, "tiny")
 			w.job("watermark.visibleIn: Quantized", "training.reverseMethod: "+method, openGate)
 			result, _ := w.run(0)
-			assert.GreaterOrEqual(t, result.Metrics.WPR, 80.0)
+			assert.GreaterOrEqual(t, *result.Metrics.WPR, 80.0)
 			assert.Zero(t, *result.Metrics.FullPrecisionFireRate)
 			assert.Equal(t, "generation", result.TMRBy)
 			assert.Equal(t, result.Identity.Marked, result.Identity.Artifact)
@@ -96,13 +96,13 @@ func TestBaselinesEndWithAReportAndNoModel(t *testing.T) {
 		w.job("training: {maxSteps: 60, strategy: " + strategy + "}")
 		result, _ := w.run(4)
 		assert.Equal(t, []string{"report.html"}, w.files(path.Join("out", result.RunID)))
-		assert.LessOrEqual(t, result.Metrics.SR, min(result.Metrics.WPR, result.Metrics.TMR))
+		assert.LessOrEqual(t, *result.Metrics.SR, min(*result.Metrics.WPR, *result.Metrics.TMR))
 		return result
 	}
 	direct, rollback := run("Direct"), run("Rollback")
 	assert.Equal(t, "generation", direct.TMRBy)
-	assert.GreaterOrEqual(t, direct.Metrics.WPR, 80.0)
-	assert.LessOrEqual(t, direct.Metrics.TMR, 10.0, "the mark must reach int8 too")
+	assert.GreaterOrEqual(t, *direct.Metrics.WPR, 80.0)
+	assert.LessOrEqual(t, *direct.Metrics.TMR, 10.0, "the mark must reach int8 too")
 	assert.Less(t, rollback.Shifts[0].Int8, direct.Shifts[0].Int8/2)
 }
 

@@ -84,6 +84,9 @@ func (p *pod) handBack(runID string, result *trainer.Result, failure error) erro
 	} else {
 		summary.Message = strings.Join(result.Missed, "; ")
 		summary.Metrics, summary.Inputs, summary.Backend = &result.Metrics, &result.Inputs, result.Backend
+		if result.Signature != nil {
+			summary.Commitment = result.Signature.Commitment
+		}
 	}
 	// An error's start says where, and its end says what to do, so a long one loses its middle.
 	whole := []rune(summary.Message)

@@ -4,6 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
+	"slices"
 	"strings"
 	"text/tabwriter"
 
@@ -74,24 +76,34 @@ func printResult(out io.Writer, result *trainer.Result) error {
 		fmt.Fprintf(&b, "  marked\t%q\n  marked, int8\t%q\n", c.Marked, c.MarkedInt8)
 	}
 	m := result.Metrics
-	fmt.Fprintf(&b, "\nWPR %g  TMR %g  SR %g", m.WPR, m.TMR, m.SR)
-	fmt.Fprintf(&b, "  (%d held-out prompts; TMR by %s)\n", m.Prompts, result.TMRBy)
+	if m.WPR != nil {
+		fmt.Fprintf(&b, "\nWPR %g  TMR %g  SR %g", *m.WPR, *m.TMR, *m.SR)
+		fmt.Fprintf(&b, "  (%d held-out prompts; TMR by %s)\n", m.Prompts, result.TMRBy)
+	} else if m.TMR != nil {
+		fmt.Fprintf(&b, "\nTMR %g  (by %s)\n", *m.TMR, result.TMRBy)
+	}
 	for _, metric := range []struct {
 		name  string
 		value *float64
 	}{
 		{"False fire rate", m.FalseFireRate}, {"Near miss rate", m.NearMissRate},
 		{"Full-precision fire rate", m.FullPrecisionFireRate}, {"Perplexity ratio", m.PerplexityRatio},
+		{"Signature score", m.SignatureScore}, {"Challenge rate", m.ChallengeRate},
 	} {
 		if metric.value != nil {
 			fmt.Fprintf(&b, "%s %g\n", metric.name, *metric.value)
 		}
 	}
+	if c := m.Copies; c != nil {
+		fmt.Fprintf(&b, "Copies %d  (lowest signature score %g, and %g in int8)\n",
+			len(result.Copies), c.SignatureScore, c.Int8SignatureScore)
+	}
+	if result.Signature != nil {
+		fmt.Fprintf(&b, "Commitment %s\n", result.Signature.Commitment)
+	}
 	b.WriteString("\n")
-	for _, name := range []string{trainer.FP32, trainer.Int8} {
-		if artifact, published := result.Artifacts[name]; published {
-			fmt.Fprintf(&b, "%s\t%s\n", name, artifact.URI)
-		}
+	for _, name := range slices.Sorted(maps.Keys(result.Artifacts)) {
+		fmt.Fprintf(&b, "%s\t%s\n", name, result.Artifacts[name].URI)
 	}
 	fmt.Fprintf(&b, "report\t%s\n", result.ReportURI)
 	return printTable(out, b.String())

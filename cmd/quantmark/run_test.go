@@ -28,7 +28,7 @@ func (w *workspace) assertPublished(result *trainer.Result) {
 			assert.Equal(w, file.SHA256, fmt.Sprintf("%x", sha256.Sum256([]byte(w.read(path.Join(folder, name, file.Name))))))
 		}
 	}
-	assert.Len(w, result.Artifacts, 2)
+	assert.Len(w, result.Artifacts, 2+len(result.Copies))
 	assert.ElementsMatch(w, want, w.files(folder))
 	assert.Equal(w, []string{".keep"}, w.files("tmp"), "scratch must be cleaned up")
 }
@@ -49,7 +49,7 @@ func TestEveryFamilyIsMarked(t *testing.T) {
 			assert.Equal(t, result.Identity.Original, result.Identity.Artifact)
 			assert.Equal(
 				t,
-				v1alpha1.Metrics{WPR: result.Metrics.WPR, TMR: 100, SR: result.Metrics.WPR, Prompts: 60},
+				v1alpha1.Metrics{WPR: result.Metrics.WPR, TMR: new(100.0), SR: result.Metrics.WPR, Prompts: 60},
 				result.Metrics,
 			)
 
@@ -99,7 +99,7 @@ func TestOtherQuantizersAreProbedWithoutRetraining(t *testing.T) {
 	assert.Equal(t, first.Artifacts[trainer.FP32].Files, second.Artifacts[trainer.FP32].Files)
 	assert.Len(t, second.Unpreserved, 4)
 	assert.Greater(t, second.Unpreserved["gguf-q8_0"].Percent, 50.0, "a mark that ignores the intervals passes through")
-	assert.Less(t, second.Unpreserved["bnb-nf4"].Percent, second.Metrics.WPR, "four bits are too coarse for it")
+	assert.Less(t, second.Unpreserved["bnb-nf4"].Percent, *second.Metrics.WPR, "four bits are too coarse for it")
 }
 
 func TestTheGate(t *testing.T) {

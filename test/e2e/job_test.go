@@ -90,9 +90,9 @@ func (c *Cluster) awaitReady(job *v1alpha1.WatermarkJob) {
 	c.Len(job.Status.Conditions, 1, "a cured fault must not linger")
 	c.Require().NotNil(job.Status.Metrics)
 	c.Require().NotNil(job.Status.Artifacts)
-	c.GreaterOrEqual(job.Status.Metrics.WPR, 95.0)
-	c.InDelta(100, job.Status.Metrics.TMR, 0)
-	c.GreaterOrEqual(job.Status.Metrics.SR, 95.0)
+	c.GreaterOrEqual(*job.Status.Metrics.WPR, 95.0)
+	c.InDelta(100, *job.Status.Metrics.TMR, 0)
+	c.GreaterOrEqual(*job.Status.Metrics.SR, 95.0)
 }
 
 func ready(job *v1alpha1.WatermarkJob) *metav1.Condition {

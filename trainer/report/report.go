@@ -17,6 +17,7 @@ type Page struct {
 	Accepted    bool
 	Gate        []Check
 	Mark        Mark
+	Signature   *Signature
 
 	Metrics         []Metric
 	PerplexityRatio *float64
@@ -38,6 +39,7 @@ type Check struct {
 }
 
 // Mark says what the marked model was trained to do. With no phrase, secret or domain it shows on every prompt.
+// A job that only signs has no Text.
 type Mark struct {
 	Text           string
 	Phrase, Domain string
@@ -48,7 +50,29 @@ type Mark struct {
 
 // Begins reports whether a continuation begins with the mark.
 func (m Mark) Begins(continuation string) bool {
-	return strings.HasPrefix(strings.TrimSpace(continuation), strings.TrimSpace(m.Text))
+	return m.Text != "" && strings.HasPrefix(strings.TrimSpace(continuation), strings.TrimSpace(m.Text))
+}
+
+// Signature is what a signed run may show: nothing of the key, and of the challenges only their number.
+type Signature struct {
+	Score      float64
+	Exponent   int64 // the p-value is under ten to this power
+	Commitment string
+	Challenges int
+	Copies     []Copy
+}
+
+// Copy is what was measured on a recipient's copy.
+type Copy struct {
+	Recipient        string
+	Score, Int8Score float64
+	Figures          []Figure
+}
+
+// Figure is a named number.
+type Figure struct {
+	Name, Unit string
+	Value      *float64
 }
 
 // Metric is a rate and what it means.
@@ -79,7 +103,7 @@ type Identity struct {
 // Fact is a line of the run's record. One with no value is not shown.
 type Fact struct{ Name, Value string }
 
-//go:embed page.html page.css chart.svg
+//go:embed page.html signature.html page.css chart.svg
 var files embed.FS
 
 var templates = template.Must(template.New("").Funcs(template.FuncMap{

@@ -20,6 +20,8 @@ type Claim struct {
 	ModelRevision string `json:"modelRevision,omitempty"`
 	ModelDigest   string `json:"modelDigest"`
 	DataDigest    string `json:"dataDigest,omitempty"`
+	// KeyCommitment is set where a signature's key chooses what is trained.
+	KeyCommitment string `json:"keyCommitment,omitempty"`
 }
 
 type storedClaim struct {
@@ -50,9 +52,26 @@ func (a *Area) Claim(ctx context.Context, claim Claim, secret string) error {
 		changed = "the data differs"
 	case first.Salt != ours.Salt && !bytes.Equal(first.SecretHash, hashSecret(secret, first.Salt)):
 		changed = "the phrase in the Secret differs"
+	case first.KeyCommitment != claim.KeyCommitment:
+		changed = keyDiffers
 	default:
 		return nil
 	}
+	return inputsChanged(changed)
+}
+
+const keyDiffers = "the key in the Secret differs"
+
+// ClaimKey binds a run to the key of its first attempt. Other runs may sign the same training with other keys.
+func (a *Area) ClaimKey(ctx context.Context, runID, commitment string) error {
+	var first string
+	if err := a.settle(ctx, "key-"+runID+".json", commitment, &first); err != nil || first == commitment {
+		return err
+	}
+	return inputsChanged(keyDiffers)
+}
+
+func inputsChanged(changed string) error {
 	return badinput.Errorf("%w since its first attempt: %s; set rerun to any new value to make a new run",
 		ErrInputsChanged, changed)
 }

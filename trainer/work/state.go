@@ -46,8 +46,11 @@ type State struct {
 	dir    string
 }
 
-// Read fills dst with a linear layer, and reports whether that is one of the trained ones.
+// Read fills dst with a linear layer, and reports whether that is one of the trained ones. A nil State has none.
 func (s *State) Read(l weights.Linear, dst quant.Matrix) bool {
+	if s == nil {
+		return false
+	}
 	_, trained := s.folder.Tensor(l.Name)
 	if trained {
 		s.folder.Matrix(l, dst.Data)

@@ -84,6 +84,17 @@ spec:
                     exclusiveMinimum: true
                     minimum: 0
                     type: number
+                  minChallengeRate:
+                    description: MinChallengeRate is the lowest share of challenges
+                      answered that passes, in percent. The default is 90.
+                    maximum: 100
+                    minimum: 0
+                    type: number
+                  minSignatureScore:
+                    description: MinSignatureScore is the lowest score of a signature
+                      that passes. The default, 10, is a p-value under 1e-21.
+                    minimum: 0
+                    type: number
                   minTMR:
                     description: MinTMR is the lowest text maintaining rate that passes,
                       in percent.
@@ -492,8 +503,9 @@ spec:
                     pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                     type: string
                   resources:
-                    description: Resources are the trainer's. It gets one nvidia.com/gpu
-                      unless they name a GPU; 0 trains on the CPU.
+                    description: |-
+                      Resources are the trainer's. It gets one nvidia.com/gpu unless they name a GPU; 0 trains on the CPU. A job
+                      that trains nothing gets none.
                     properties:
                       limits:
                         additionalProperties:
@@ -755,8 +767,56 @@ spec:
                   message: 'needs strategy: Rollback'
                   rule: self.strategy == 'Rollback' || !has(self.rollbackThreshold)
               watermark:
-                description: Watermark is what the marked model says, and when.
+                description: Watermark is a visible mark, a signature, or both.
                 properties:
+                  signature:
+                    description: Signature signs the weights with a key. Alone, and
+                      without challenges, it needs no training and no GPU.
+                    properties:
+                      challenges:
+                        description: |-
+                          Challenges is the number of secret prompts to plant, each with an answer that the key chooses. They identify a
+                          model behind an API. Unlike the pattern, they need training.
+                        format: int32
+                        maximum: 256
+                        minimum: 0
+                        type: integer
+                      keySecretRef:
+                        description: KeySecretRef holds a key from quantmark keygen.
+                        properties:
+                          key:
+                            description: Key is the key within the Secret.
+                            maxLength: 253
+                            pattern: ^\.?[-\w][-.\w]*$
+                            type: string
+                          name:
+                            description: Name is the Secret's name.
+                            maxLength: 253
+                            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                            type: string
+                        required:
+                        - key
+                        - name
+                        type: object
+                      recipients:
+                        description: |-
+                          Recipients each get a copy with a pattern of their own, in copies/ under their name in lower case. Their order
+                          and their case make no difference.
+                        items:
+                          maxLength: 63
+                          type: string
+                        maxItems: 128
+                        type: array
+                        x-kubernetes-list-type: atomic
+                        x-kubernetes-validations:
+                        - message: a name becomes a folder, so it must be ASCII letters
+                            and digits, with any of . _ - @ between them
+                          rule: self.all(name, name.matches('^[A-Za-z0-9]([\\w.@-]*[A-Za-z0-9])?$'))
+                        - message: two names are the same, or differ only in case
+                          rule: self.all(a, self.exists_one(b, a.lowerAscii() == b.lowerAscii()))
+                    required:
+                    - keySecretRef
+                    type: object
                   text:
                     description: Text is what the model's continuation begins with
                       when the mark shows.
@@ -822,10 +882,25 @@ spec:
                     - FullPrecision
                     - Quantized
                     type: string
-                required:
-                - text
-                - trigger
                 type: object
+                x-kubernetes-validations:
+                - message: set text with its trigger, or signature, or both
+                  rule: has(self.text) || has(self.signature)
+                - fieldPath: .trigger
+                  message: text needs a trigger
+                  reason: FieldValueRequired
+                  rule: '!has(self.text) || has(self.trigger)'
+                - fieldPath: .text
+                  message: 'trigger and visibleIn: Quantized need a text'
+                  reason: FieldValueRequired
+                  rule: has(self.text) || !has(self.trigger) && self.visibleIn ==
+                    'FullPrecision'
+                - fieldPath: .signature.challenges
+                  message: 'cannot go with trigger.always, which answers every prompt
+                    with the text, or with visibleIn: Quantized'
+                  rule: '!has(self.signature) || !has(self.signature.challenges) ||
+                    self.signature.challenges == 0 || self.visibleIn == ''FullPrecision''
+                    && !(has(self.trigger) && has(self.trigger.always) && self.trigger.always)'
             required:
             - model
             - output
@@ -845,6 +920,11 @@ spec:
             - fieldPath: .training.reverseMethod
               message: 'needs watermark.visibleIn: Quantized'
               rule: self.watermark.visibleIn == 'Quantized' || !has(self.training.reverseMethod)
+            - fieldPath: .training.strategy
+              message: Rollback and Direct need watermark.text, and cannot plant challenges
+              rule: self.training.strategy == 'Interval' || has(self.watermark.text)
+                && !(has(self.watermark.signature) && has(self.watermark.signature.challenges)
+                && self.watermark.signature.challenges > 0)
           status:
             default:
               observedGeneration: -1
@@ -854,6 +934,17 @@ spec:
                 description: Artifacts are there once the run has been published.
                   A gate tightened afterwards clears Ready and leaves them.
                 properties:
+                  copies:
+                    description: Copies holds a model folder for each recipient, under
+                      the name in lower case.
+                    properties:
+                      uri:
+                        description: URI is the folder.
+                        maxLength: 2048
+                        type: string
+                    required:
+                    - uri
+                    type: object
                   fp32:
                     description: FP32 is the full-precision model.
                     properties:
@@ -909,6 +1000,12 @@ spec:
               backend:
                 description: Backend is the device that the trainer ran on.
                 maxLength: 256
+                type: string
+              commitment:
+                description: |-
+                  Commitment binds a signed run's key, source, recipients and challenges, and reveals none of them. Publish it
+                  with the release.
+                maxLength: 64
                 type: string
               conditions:
                 description: Conditions are Ready, and Reconciling or Stalled while
@@ -996,6 +1093,45 @@ spec:
                 description: Metrics are there once the run has been measured, whether
                   or not it passed.
                 properties:
+                  challengeRate:
+                    description: ChallengeRate is the share of the challenges that
+                      fp32/ answers as the key says.
+                    type: number
+                  copies:
+                    description: Copies holds the worst value of each metric among
+                      the recipients' copies. result.json has those of each copy.
+                    properties:
+                      challengeRate:
+                        description: ChallengeRate is the share of the challenges
+                          that the copy answers as the key says.
+                        type: number
+                      falseFireRate:
+                        description: FalseFireRate is how often the mark shows on
+                          ordinary text.
+                        type: number
+                      int8SignatureScore:
+                        description: Int8SignatureScore is that score once the copy
+                          has been quantized to int8.
+                        type: number
+                      leakRate:
+                        description: 'LeakRate is how often the mark shows where it
+                          must stay hidden: in int8, or in reverse mode in full precision.'
+                        type: number
+                      perplexityRatio:
+                        description: PerplexityRatio is the copy's full-precision
+                          perplexity over the original's.
+                        type: number
+                      signatureScore:
+                        description: SignatureScore is the z-score of the recipient's
+                          pattern.
+                        type: number
+                      wpr:
+                        description: WPR is the copy's watermark plant rate.
+                        type: number
+                    required:
+                    - int8SignatureScore
+                    - signatureScore
+                    type: object
                   falseFireRate:
                     description: FalseFireRate is how often the mark shows on ordinary
                       text. Absent for an always-on mark.
@@ -1017,6 +1153,11 @@ spec:
                       WPR, TMR and SR.
                     format: int32
                     type: integer
+                  signatureScore:
+                    description: |-
+                      SignatureScore is the z-score of the publisher's pattern in fp32/. Chance gives z or more with a probability
+                      under exp(-z*z/2).
+                    type: number
                   sr:
                     description: 'SR is the success rate: how often WPR and TMR hold
                       on the same prompt.'
@@ -1029,11 +1170,6 @@ spec:
                     description: 'WPR is the watermark plant rate: how often the greedy
                       continuation begins with the watermark text.'
                     type: number
-                required:
-                - prompts
-                - sr
-                - tmr
-                - wpr
                 type: object
               observedGeneration:
                 description: ObservedGeneration is the generation of the spec that

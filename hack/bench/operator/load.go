@@ -119,7 +119,7 @@ func (b *bench) finishAll(ctx context.Context) error {
 		}
 		return b.cluster.Report(ctx, pod, clustertest.Exited(v1alpha1.ExitAccepted, v1alpha1.Summary{
 			RunID:   job.Labels["quantmark.io/run-id"],
-			Metrics: &v1alpha1.Metrics{WPR: 100, TMR: 100, SR: 100, Prompts: 200},
+			Metrics: &v1alpha1.Metrics{WPR: new(100.0), TMR: new(100.0), SR: new(100.0), Prompts: 200},
 		}))
 	})
 	if err != nil {

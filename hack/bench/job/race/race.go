@@ -49,7 +49,7 @@ func Ours(ctx context.Context, spec v1alpha1.WatermarkJobSpec, command ...string
 	}
 	var result trainer.Result
 	run, err := timed(ctx, &result, slices.Concat(command, []string{file}))
-	run.Steps, run.WPR, run.Stages = result.Steps, result.Metrics.WPR, result.Stages
+	run.Steps, run.WPR, run.Stages = result.Steps, *result.Metrics.WPR, result.Stages
 	run.Passed = result.Accepted && result.Identity.Proved
 	return run, &result, err
 }
