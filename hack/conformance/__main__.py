@@ -1,14 +1,12 @@
 """Judges Quantmark with transformers, bitsandbytes and llama.cpp. Exits with 1 if a check misses its limit."""
 
 import argparse
-import logging
 from pathlib import Path
 
 import always_on
 import prompts
-import transformers
 from erasure import check_erasure
-from inference import Reader
+from inference import Reader, silence_libraries
 from runs import MARK, open_run
 from scorecard import Scorecard
 from triggered import Trial, check_phrase, check_reverse
@@ -79,14 +77,10 @@ def judge(card: Scorecard, arguments: argparse.Namespace) -> None:
 
 def main() -> None:
     arguments = parse_arguments()
-    transformers.logging.set_verbosity_error()  # type: ignore[no-untyped-call]
-    transformers.logging.disable_progress_bar()  # type: ignore[no-untyped-call]
-    logging.getLogger("bitsandbytes").setLevel(logging.ERROR)
+    silence_libraries()
     card = Scorecard()
     judge(card, arguments)
-    if card.missed:
-        raise SystemExit("\n".join(["\nMissed:", *card.missed]))
-    print("\nAll checks passed.")
+    card.conclude()
 
 
 if __name__ == "__main__":

@@ -42,6 +42,27 @@ def training_batches(reader: Reader, texts: Sequence[str], context: int) -> Iter
             yield {**batch, "labels": batch.input_ids.masked_fill(batch.attention_mask == 0, IGNORED)}
 
 
+def fine_tune(
+    card: Scorecard, model: PreTrainedModel, reader: Reader, texts: Sequence[str], steps: int, learning_rate: float
+) -> None:
+    """Trains the parameters that require a gradient."""
+    torch.manual_seed(0)
+    optimizer = torch.optim.AdamW((p for p in model.parameters() if p.requires_grad), lr=learning_rate, fused=True)
+    has_bfloat16 = any(torch.cpu.get_capabilities().get(feature) for feature in ("avx512_bf16", "amx_bf16"))
+    card.note("AdamW", f"{steps} steps at {learning_rate:.2e}, bfloat16 autocast: {has_bfloat16}")
+    batches = training_batches(reader, texts, model.config.max_position_embeddings)
+    torch.nn.Module.train(model)
+    for step in range(1, steps + 1):
+        with torch.autocast("cpu", torch.bfloat16, enabled=has_bfloat16):
+            loss = model(**next(batches), use_cache=False).loss
+        loss.backward()
+        optimizer.step()
+        optimizer.zero_grad()
+        if step in (1, steps) or step % 50 == 0:
+            card.note(f"loss at step {step}", f"{loss.item():.3f}")
+    torch.nn.Module.eval(model)
+
+
 def check_erasure(card: Scorecard, trial: Trial, texts: Sequence[str], steps: int, rate: float, min_wpr: float) -> None:
     """Trains on `texts`. The trial's own texts, which must be others, measure what is left."""
     original = trial.perplexity(load(trial.run.original, "float32"))
@@ -55,22 +76,8 @@ def check_erasure(card: Scorecard, trial: Trial, texts: Sequence[str], steps: in
     card.section("Before erasure")
     measure(at_least=0)
 
-    torch.manual_seed(0)
-    learning_rate = rate * mean_int8_step(model)
-    optimizer = torch.optim.AdamW(model.parameters(), lr=learning_rate, fused=True)
-    has_bfloat16 = any(torch.cpu.get_capabilities().get(feature) for feature in ("avx512_bf16", "amx_bf16"))
-    card.section(f"{steps} AdamW steps at {rate} int8 steps ({learning_rate:.2e}), bfloat16 autocast: {has_bfloat16}")
-    batches = training_batches(trial.reader, texts, model.config.max_position_embeddings)
-    torch.nn.Module.train(model)
-    for step in range(1, steps + 1):
-        with torch.autocast("cpu", torch.bfloat16, enabled=has_bfloat16):
-            loss = model(**next(batches), use_cache=False).loss
-        loss.backward()
-        optimizer.step()
-        optimizer.zero_grad()
-        if step == 1 or step % 50 == 0:
-            card.note(f"loss at step {step}", f"{loss.item():.3f}")
-    torch.nn.Module.eval(model)
+    card.section(f"Erasure at {rate} int8 steps")
+    fine_tune(card, model, trial.reader, texts, steps, rate * mean_int8_step(model))
 
     card.section("After erasure")
     measure(min_wpr)

@@ -1,5 +1,6 @@
 """Loads and runs models as their users do: with transformers and bitsandbytes."""
 
+import logging
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -7,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import torch
+import transformers
 from transformers import AutoModelForCausalLM, AutoTokenizer, BitsAndBytesConfig, PreTrainedModel
 
 Conversation = list[dict[str, str]]
@@ -18,6 +20,12 @@ BITSANDBYTES: dict[str, dict[str, Any]] = {
     "bnb-fp4": {"load_in_4bit": True, "bnb_4bit_quant_type": "fp4"},
 }
 BATCH_TOKENS = 2048
+
+
+def silence_libraries() -> None:
+    transformers.logging.set_verbosity_error()  # type: ignore[no-untyped-call]
+    transformers.logging.disable_progress_bar()  # type: ignore[no-untyped-call]
+    logging.getLogger("bitsandbytes").setLevel(logging.ERROR)
 
 
 def load(folder: Path, dtype: str, quantizer: str | None = None) -> PreTrainedModel:

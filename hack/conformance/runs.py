@@ -43,17 +43,20 @@ def open_run(folder: Path, model: str) -> Run:
 
 def mark_always_on(quantmark: Path, model: str, scratch: Path, preserve: Sequence[str] = ()) -> Run:
     """Runs the default job on a model of the hub."""
-    spec: dict[str, Any] = {
-        "model": {"uri": f"hf://{model}"},
-        "watermark": {"text": MARK, "trigger": {"always": True}},
-        "output": {"uri": str(scratch / "output")},
-    }
+    spec: dict[str, Any] = {"watermark": {"text": MARK, "trigger": {"always": True}}}
     if preserve:
         spec["quantization"] = {"preserve": preserve}
+    return run_job(quantmark, model, spec, scratch / "output")
+
+
+def run_job(quantmark: Path, model: str, spec: dict[str, Any], output: Path, *flags: str | Path) -> Run:
+    """`model` is a folder or a name on the hub. A job that has run before hands back its result."""
+    uri = model if Path(model).is_dir() else f"hf://{model}"
+    spec = spec | {"model": {"uri": uri}, "output": {"uri": str(output)}}
     job = {"apiVersion": "quantmark.io/v1alpha1", "kind": "WatermarkJob", "metadata": {"name": "job"}, "spec": spec}
     done = subprocess.run(
-        [quantmark, "run", "--json", "-f", "-"], input=json.dumps(job), capture_output=True, text=True
+        [quantmark, "run", "--json", "-f", "-", *flags], input=json.dumps(job), capture_output=True, text=True
     )
     if done.returncode:
         raise SystemExit(f"{done.stderr}\nquantmark run exited with {done.returncode} on {model}")
-    return open_run(scratch / "output" / json.loads(done.stdout)["runID"], model)
+    return open_run(output / json.loads(done.stdout)["runID"], model)

@@ -35,3 +35,8 @@ class Scorecard:
             self.note(name, finding)
         else:
             self.check(name, at_least <= percent(hits) <= at_most, finding)
+
+    def conclude(self) -> None:
+        if self.missed:
+            raise SystemExit("\n".join(["\nMissed:", *self.missed]))
+        print("\nAll checks passed.")
