@@ -34,6 +34,10 @@ linters:
           deny:
             - pkg: quantmark.io/quantmark/api
             - pkg: k8s.io
+        signature:
+          files: ["**/trainer/signature/**"]
+          deny:
+            - pkg: quantmark.io/quantmark/trainer
         plant:
           files: ["**/trainer/plant/**", "!$test"]
           deny:

@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"quantmark.io/quantmark/api/v1alpha1"
+	"quantmark.io/quantmark/test/manual"
 	"quantmark.io/quantmark/test/synthetic"
 	"quantmark.io/quantmark/trainer"
 	"quantmark.io/quantmark/trainer/signature"
@@ -95,6 +96,24 @@ func TestASignatureAloneRunsNoModel(t *testing.T) {
 			assert.Contains(t, w.cli("fetch", folder, "none", "--artifact", "copies/x").stderr, "copies/acme, copies/globex")
 		})
 	}
+}
+
+func TestTheManualsJobSignsANameAlikeInEveryRun(t *testing.T) {
+	w := newWorkspace(t, "tiny")
+	require.Zero(t, w.cli("keygen", keyFile).code)
+	w.write("job.yaml", manual.Blocks(t, "../../docs/signatures.md", "Sign a model", "yaml")[0])
+	w.replace("job.yaml", "hf://HuggingFaceTB/SmolLM2-135M", "model")
+	w.replace("job.yaml", "s3://releases/smollm2", "out")
+	first, _ := w.run(0)
+	w.replace("job.yaml", "[acme, globex]", "[initech, ACME]")
+	second, _ := w.run(0)
+	assert.NotEqual(t, first.Signature.Commitment, second.Signature.Commitment)
+	assert.Equal(t, first.Artifacts["copies/acme"].Files, second.Artifacts["copies/acme"].Files)
+
+	o := w.cli("verify", second.Artifacts["copies/initech"].URI, "--key-file", keyFile,
+		"--result", path.Join("out", second.RunID, "result.json"))
+	require.Zero(t, o.code, o.stderr)
+	assert.Contains(t, o.stdout, "initech")
 }
 
 func TestCopiesShowTheMarkOnlyWhereFP32Does(t *testing.T) {

@@ -2,6 +2,7 @@ package signature
 
 import (
 	"math"
+	"simd"
 
 	"quantmark.io/quantmark/quant"
 )
@@ -40,7 +41,7 @@ func (s Signer) SignAcross(w, original quant.Matrix) {
 		centre := quant.Matrix{Rows: strip.Rows, Cols: w.Cols, Data: centres[:len(moves)]}
 		quant.Int8(unmarked, s.Load, before, scales)
 		quant.Int8(strip, s.Load, after, scales)
-		s.add(centre.Data, unmarked.Data, moves)
+		move(centre.Data, unmarked.Data, moves, s.Grid)
 		for from := 0; from < len(moves); from += w.Cols {
 			row := strip.Data[from:][:w.Cols]
 			var peak uint32
@@ -75,16 +76,31 @@ func (s Signer) sign(w quant.Matrix, centre func(strip quant.Matrix, first int, 
 			}
 		}
 		quant.Intervals(centre(strip, first, moves), s.Grid, s.Preserve, low[:len(data)], high[:len(data)])
-		s.add(data, data, moves)
-		for i, x := range data {
-			data[i] = min(max(x, low[i]), high[i])
-		}
+		move(data, data, moves, s.Grid)
+		clamp(data, low, high)
 	}
 }
 
-func (s Signer) add(dst, weights, moves []float32) {
-	for i, x := range weights {
-		dst[i] = x + moves[i]
+func move(dst, weights, moves []float32, grid quant.Precision) {
+	var lanes simd.Float32s
+	whole := len(dst) - len(dst)%lanes.Len()
+	for i := 0; i < whole; i += lanes.Len() {
+		simd.LoadFloat32s(weights[i:]).Add(simd.LoadFloat32s(moves[i:])).Store(dst[i:])
 	}
-	s.Grid.RoundAll(dst)
+	for i := whole; i < len(dst); i++ {
+		dst[i] = weights[i] + moves[i]
+	}
+	grid.RoundAll(dst)
+}
+
+// clamp takes bounds of whole vectors. It compares, since processors disagree on which zero Min and Max give, and a
+// copy must have the same bytes on every machine.
+func clamp(values, low, high []float32) {
+	for i := 0; i < len(values); {
+		x, count := simd.LoadFloat32sPart(values[i:])
+		lowest, highest := simd.LoadFloat32s(low[i:]), simd.LoadFloat32s(high[i:])
+		x = x.IfElse(x.Greater(lowest), lowest)
+		x.IfElse(x.Less(highest), highest).StorePart(values[i:])
+		i += count
+	}
 }

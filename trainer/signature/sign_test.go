@@ -101,7 +101,7 @@ func TestACopySurvivesInt8AndTakesNothingOfTheMarkThere(t *testing.T) {
 	key, preserve := parsed(t, vectorKey), []quant.Quantizer{quant.BnbInt8()}
 	for _, grid := range []quant.Precision{quant.Float32, quant.BFloat16} {
 		// The mark pushes each weight to an edge of its interval, as training does.
-		original, mark := normal(2, 150, 96, grid), key.Pattern("the mark", "0.up")
+		original, mark := normal(2, 151, 99, grid), key.Pattern("the mark", "0.up")
 		marked, high, pushes := clone(original), clone(original).Data, clone(original).Data
 		quant.Intervals(original, grid, preserve, marked.Data, high)
 		mark.Signs(0, pushes)
@@ -154,4 +154,13 @@ func BenchmarkTally(b *testing.B) {
 		tally.Add(patterns, 0, d)
 	}
 	b.ReportMetric(float64(b.N*len(d)*len(patterns))/b.Elapsed().Seconds(), "signs/s")
+}
+
+func BenchmarkSignAcross(b *testing.B) {
+	original, preserve := normal(5, 1536, 576, quant.BFloat16), []quant.Quantizer{quant.BnbInt8()}
+	signer := Signer{parsed(b, vectorKey).Pattern("acme", "0.up"), quant.BFloat16, quant.BFloat16, preserve}
+	for b.Loop() {
+		signer.SignAcross(clone(original), original)
+	}
+	b.ReportMetric(float64(b.N*len(original.Data))/b.Elapsed().Seconds(), "weights/s")
 }
