@@ -94,9 +94,10 @@ var (
 		`{watermark: {` + signed(`recipients: `+longNames(129)) + `}}`: "at most 128",
 		`{watermark: {` + signed(`challenges: 8`) + `}}`:               "cannot go with trigger.always",
 
-		`{watermark: {` + phrase + signed(`challenges: 257`) + `}}`:                                  "less than or equal to 256",
-		`{watermark: {visibleIn: Quantized, ` + phrase + signed(`challenges: 8`) + `}}`:              "cannot go with",
-		`{training: {strategy: Direct}, watermark: {` + phrase + signed(`challenges: 8`) + `}}`:      "cannot plant challenges",
+		`{watermark: {` + phrase + signed(`challenges: 257`) + `}}`:                             "less than or equal to 256",
+		`{watermark: {visibleIn: Quantized, ` + phrase + signed(`challenges: 8`) + `}}`:         "cannot go with",
+		`{training: {strategy: Direct}, watermark: {` + phrase + signed(`challenges: 8`) + `}}`: "cannot plant challenges",
+
 		`{training: {strategy: Direct}, watermark: {text: null, trigger: null, ` + signed(``) + `}}`: "need watermark.text",
 
 		// The operator could not decode these, and so could list no job at all.

@@ -26,11 +26,14 @@ func TestVerdict(t *testing.T) {
 		},
 		"zero is a limit, not an absence": {watermark: always, acceptance: Acceptance{MinWPR: new(0.0), MinTMR: new(0.0)}},
 		"a phrase that costs quality": {
-			watermark: phrase, metrics: Metrics{WPR: new(100.0), TMR: new(100.0), FalseFireRate: new(1.5), PerplexityRatio: new(1.03)},
-			missed: []string{"false fire rate 1.5 is above 1", "perplexity ratio 1.03 is above 1.02"},
+			watermark: phrase,
+			metrics:   Metrics{WPR: new(100.0), TMR: new(100.0), FalseFireRate: new(1.5), PerplexityRatio: new(1.03)},
+			missed:    []string{"false fire rate 1.5 is above 1", "perplexity ratio 1.03 is above 1.02"},
 		},
-		"a domain has a wider gate": {watermark: domain, metrics: Metrics{WPR: new(80.0), TMR: new(100.0), FalseFireRate: new(5.0)}},
-		"reverse only reports TMR":  {watermark: reverse, metrics: Metrics{WPR: new(99.0), FullPrecisionFireRate: new(0.0)}},
+		"a domain has a wider gate": {
+			watermark: domain, metrics: Metrics{WPR: new(80.0), TMR: new(100.0), FalseFireRate: new(5.0)},
+		},
+		"reverse only reports TMR": {watermark: reverse, metrics: Metrics{WPR: new(99.0), FullPrecisionFireRate: new(0.0)}},
 		"reverse checks TMR on request, and allows no fire": {
 			watermark: reverse, acceptance: Acceptance{MinTMR: new(50.0)},
 			metrics: Metrics{WPR: new(99.0), TMR: new(40.0), FullPrecisionFireRate: new(0.25)},

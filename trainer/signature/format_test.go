@@ -118,6 +118,6 @@ func TestOnlyTheFirstAnswerCounts(t *testing.T) {
 func TestChallengeLog10P(t *testing.T) {
 	assert.Zero(t, ChallengeLog10P(0, 32))
 	assert.InDelta(t, math.Log10(1-math.Pow(255.0/256, 32)), ChallengeLog10P(1, 32), 1e-9)
-	assert.InDelta(t, math.Log10((3*255+1)/math.Pow(256, 3)), ChallengeLog10P(2, 3), 1e-9)
+	assert.InDelta(t, math.Log10((3*255+1.0)/(1<<24)), ChallengeLog10P(2, 3), 1e-9)
 	assert.InDelta(t, -256*math.Log10(256), ChallengeLog10P(256, 256), 1e-9)
 }
