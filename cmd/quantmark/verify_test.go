@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"golang.org/x/text/encoding/unicode"
 
+	"quantmark.io/quantmark/test/s3server"
 	"quantmark.io/quantmark/test/synthetic"
 	"quantmark.io/quantmark/trainer/signature"
 	"quantmark.io/quantmark/trainer/verify"
@@ -21,13 +22,14 @@ import (
 const (
 	leakKey, leakKeyFile = "a-key-for-the-tests-of-verify-0123456789", "secrets/marks/key"
 	readerSamples        = "../../trainer/suspect/testdata"
+	signedAlone          = "watermark: {signature: {keySecretRef: {name: marks, key: key}, recipients: [Acme, globex]}}"
 )
 
 // newRelease signs a model for two recipients, and returns the run's folder.
 func newRelease(t *testing.T, model string) (w *workspace, run string) {
 	w = newWorkspace(t, model)
 	w.write(leakKeyFile, leakKey+"\n")
-	w.job("watermark: {signature: {keySecretRef: {name: marks, key: key}, recipients: [Acme, globex]}}", openGate)
+	w.job(signedAlone)
 	result, _ := w.run(0)
 	return w, "out/" + result.RunID
 }
@@ -99,6 +101,21 @@ func TestVerifyVerdicts(t *testing.T) {
 	require.Equal(t, 5, o.code, o.stderr)
 	require.Contains(t, o.stdout, `another shape: ["blk.0.attn_k.weight" "blk.0.attn_q.weight" "blk.0.attn_v.weight"]`)
 	require.Contains(t, o.stdout, "--original is the wrong model")
+}
+
+func TestVerifyReadsFromS3(t *testing.T) {
+	w := newWorkspace(t, "tiny")
+	server := s3server.Start(t)
+	w.env = append(w.env, server.Env()...)
+	w.write(leakKeyFile, leakKey)
+	w.job(signedAlone, "output.uri: s3://"+server.NewBucket(t)+"/out")
+	result, _ := w.run(0)
+	run := strings.TrimSuffix(result.ReportURI, "/report.html")
+	for _, leak := range []string{"/copies/acme", "/copies/acme/model.safetensors"} {
+		_, matched := w.verify(0, run+leak, "--result", run+"/result.json")
+		require.Equal(t, []string{"acme"}, matched)
+	}
+	require.Equal(t, []string{".keep"}, w.files("tmp"), "downloads must be removed")
 }
 
 func TestVerifyRefusesBadInput(t *testing.T) {

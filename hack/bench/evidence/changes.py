@@ -1,5 +1,6 @@
 """What befalls a leaked model, done by PyTorch, peft, bitsandbytes and llama.cpp. Each gives the changed model."""
 
+import shutil
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -26,7 +27,7 @@ def saved(release: Release, name: str, change: Callable[[], Any]) -> Path:
         if not getattr(model, "is_quantized", False):
             model.to(AutoConfig.from_pretrained(release.original).dtype or torch.float32)
         model.save_pretrained(folder)
-        release.reader.tokenizer.save_pretrained(folder)
+        shutil.copy(release.original / "tokenizer.json", folder)  # for a conversion to GGUF
 
     return release.kept(name, make)
 
