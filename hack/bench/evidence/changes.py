@@ -68,7 +68,8 @@ def pruning(release: Release) -> Path:
         model = load(copy_of(release.signed), "float32")
         for layer in model.base_model.modules():
             if isinstance(layer, torch.nn.Linear | Conv1D):
-                prune.remove(prune.l1_unstructured(layer, "weight", amount=0.5), "weight")
+                prune.l1_unstructured(layer, "weight", amount=0.5)  # type: ignore[no-untyped-call]
+                prune.remove(layer, "weight")  # type: ignore[no-untyped-call]
         return model
 
     return saved(release, "pruning", change)
