@@ -2,12 +2,14 @@ package trainer
 
 import (
 	"context"
+	"path/filepath"
 	"slices"
 
 	"quantmark.io/quantmark/api/v1alpha1"
 	"quantmark.io/quantmark/quant"
 	"quantmark.io/quantmark/trainer/arch"
 	"quantmark.io/quantmark/trainer/plant"
+	"quantmark.io/quantmark/trainer/store"
 	"quantmark.io/quantmark/trainer/weights"
 )
 
@@ -34,7 +36,7 @@ func Inspect(ctx context.Context, modelURI string, options Options) (*Inspection
 	if err := r.openMachine(); err != nil {
 		return nil, err
 	}
-	if err := r.readModel(ctx, modelURI, weights.Open); err != nil {
+	if err := r.glanceAtModel(ctx, modelURI); err != nil {
 		return nil, err
 	}
 	a := r.architecture
@@ -52,9 +54,42 @@ func Inspect(ctx context.Context, modelURI string, options Options) (*Inspection
 	return inspection, err
 }
 
-// measureRoom goes by the first rows of each layer of one block, which is quick at any size.
+// sampledRows of each layer of the last block tell the room, which is quick at any size.
+const sampledRows = 128
+
+// glanceAtModel is readModel, but of a remote model's weights it downloads only the sampled rows.
+func (r *run) glanceAtModel(ctx context.Context, uri string) error {
+	source, listed, err := r.listModel(ctx, uri)
+	if err != nil {
+		return err
+	}
+	remote, isRemote := source.(store.Remote)
+	if !isRemote {
+		return r.readModel(ctx, uri, weights.Open)
+	}
+	listed.dir = filepath.Join(r.scratch, "source")
+	local := standIn{remote: remote, dir: listed.dir}
+	if err := local.create(ctx, listed.wanted); err != nil {
+		return err
+	}
+	if err := r.describe(listed, weights.Open); err != nil {
+		return err
+	}
+	for _, t := range r.architecture.Blocks[len(r.architecture.Blocks)-1].Linears {
+		stored, _ := r.source.Tensor(t.Name)
+		size := len(stored.Bytes)
+		if !t.Transposed {
+			size = size / t.Shape[0] * min(t.Shape[0], sampledRows)
+		}
+		shard, from := stored.Place()
+		if err := local.fill(ctx, shard, from, from+int64(size)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 func measureRoom(source *weights.Folder, block arch.Block) (map[string]float64, error) {
-	const rows = 128
 	all := quant.All()
 	sets := map[string][]quant.Quantizer{"all": all, all[0].Name: all[:1]}
 	for _, q := range all[1:] {
@@ -67,7 +102,7 @@ func measureRoom(source *weights.Folder, block arch.Block) (map[string]float64, 
 			return nil, err
 		}
 		w := source.Matrix(t.Linear, nil)
-		w.Rows = min(w.Rows, rows)
+		w.Rows = min(w.Rows, sampledRows)
 		w.Data, count = w.Data[:w.Rows*w.Cols], count+w.Rows*w.Cols
 		low, high, steps := slices.Clone(w.Data), slices.Clone(w.Data), quant.Steps(w)
 		for name, preserve := range sets {

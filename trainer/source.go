@@ -22,6 +22,10 @@ func (r *run) readModel(ctx context.Context, uri string, open func(string) (*wei
 	if err != nil {
 		return err
 	}
+	return r.describe(fetched, open)
+}
+
+func (r *run) describe(fetched fetchedModel, open func(string) (*weights.Folder, error)) (err error) {
 	if r.source, err = r.openFolder(open, fetched.dir); err != nil {
 		return err
 	}
@@ -49,22 +53,28 @@ func (r *run) openFolder(open func(string) (*weights.Folder, error), dir string)
 }
 
 type fetchedModel struct {
-	dir, revision string
-	leftOut       []string
+	dir, revision   string
+	wanted, leftOut []string
 }
 
 // fetchModel brings a model's wanted files to this machine, into the named folder of scratch if it must copy them.
-func (r *run) fetchModel(ctx context.Context, uri, folder string) (fetched fetchedModel, err error) {
+func (r *run) fetchModel(ctx context.Context, uri, folder string) (fetchedModel, error) {
+	source, fetched, err := r.listModel(ctx, uri)
+	if err == nil {
+		fetched.dir, err = r.fetchFiles(ctx, source, fetched.wanted, folder)
+	}
+	return fetched, err
+}
+
+// listModel is fetchModel up to the fetching.
+func (r *run) listModel(ctx context.Context, uri string) (source store.Store, listed fetchedModel, err error) {
 	source, names, err := r.list(ctx, uri)
 	if err != nil {
-		return fetched, err
+		return nil, listed, err
 	}
-	if err := weights.CheckListing(names); err != nil {
-		return fetched, err
-	}
-	take, leftOut := weights.Wanted(names)
-	dir, err := r.fetchFiles(ctx, source, take, folder)
-	return fetchedModel{dir: dir, revision: store.Revision(source), leftOut: leftOut}, err
+	listed.revision = store.Revision(source)
+	listed.wanted, listed.leftOut = weights.Wanted(names)
+	return source, listed, weights.CheckListing(names)
 }
 
 func (r *run) list(ctx context.Context, uri string) (source store.Store, names []string, err error) {

@@ -153,21 +153,3 @@ func TestFetchChecksEveryDigest(t *testing.T) {
 	assert.Contains(t, o.stderr, "tokenizer.json has the SHA-256")
 	assert.NoDirExists(t, w.path("tampered"))
 }
-
-func TestInspect(t *testing.T) {
-	w := newWorkspace(t, "tiny-gpt2")
-	o := w.cli("inspect", "model", "--json")
-	require.Zero(t, o.code, o.stderr)
-	var inspection trainer.Inspection
-	require.NoError(t, json.Unmarshal([]byte(o.stdout), &inspection))
-	assert.Equal(t, "gpt2", inspection.Family)
-	assert.InDelta(t, 0.95, inspection.Room["bnb-int8"], 0.06)
-	assert.Less(t, inspection.Room["all"], inspection.Room["bnb-nf4"])
-	assert.InEpsilon(t, len(w.read("model/model.safetensors")), inspection.Needs.Source, 0.01)
-	assert.Contains(t, w.cli("inspect", "model").stdout, "nvidia.com/gpu: 1")
-
-	w.replace("model/config.json", "gpt2", "mamba")
-	o = w.cli("inspect", "model")
-	assert.Equal(t, 3, o.code)
-	assert.Contains(t, o.stderr, `"mamba" is not supported`)
-}

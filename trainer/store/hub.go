@@ -97,6 +97,26 @@ func (h *hub) Open(ctx context.Context, name string) (io.ReadCloser, error) {
 	return (&folder{location{scheme: schemeFile, path: dir}, dir}).Open(ctx, name)
 }
 
+func (h *hub) Part(ctx context.Context, name string, from, to int64) (io.ReadCloser, error) {
+	if err := checkNames(name); err != nil {
+		return nil, err
+	}
+	cached := filepath.Join(h.cache.snapshot(h.commit), name)
+	if h.api != nil && !hasSize(cached, h.files[name].Size) {
+		return h.read(ctx, name, from, to), nil
+	}
+	file, err := os.Open(cached)
+	return struct {
+		io.Reader
+		io.Closer
+	}{io.NewSectionReader(file, from, to-from), file}, err
+}
+
+func (h *hub) read(ctx context.Context, name string, start, end int64) io.ReadCloser {
+	request := func(from int64) (io.ReadCloser, error) { return h.api.file(ctx, h.commit, name, from) }
+	return &resumingReader{ctx: ctx, uri: h.URI(name), backoff: h.api.backoff, request: request, at: start, end: end}
+}
+
 func (h *hub) Fetch(ctx context.Context, names []string, _ string, progress Progress) (string, error) {
 	if err := checkNames(names...); err != nil {
 		return "", err
@@ -149,11 +169,9 @@ func (h *hub) fetch(ctx context.Context, name string, count *meter) error {
 
 func (h *hub) download(ctx context.Context, name string, count *meter) error {
 	file := h.files[name]
-	request := func(from int64) (io.ReadCloser, error) { return h.api.file(ctx, h.commit, name, from) }
 	return h.cache.saveBlob(file, func(w io.Writer) error {
-		body := &resumingReader{ctx: ctx, uri: h.URI(name), backoff: h.api.backoff, request: request, end: file.Size}
 		hash := file.newHash()
-		if err := drain(body, w, hash, count); err != nil {
+		if err := drain(h.read(ctx, name, 0, file.Size), w, hash, count); err != nil {
 			return err
 		}
 		if got := fmt.Sprintf("%x", hash.Sum(nil)); got != file.digest() {

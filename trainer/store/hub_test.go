@@ -1,6 +1,7 @@
 package store
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"log"
@@ -42,6 +43,26 @@ func TestHubFillsTheStandardCache(t *testing.T) {
 	_, err = s.Open(t.Context(), "missing")
 	require.ErrorIs(t, err, ErrNotExist)
 	requireBadInput(t, s.Probe(t.Context()), "read-only")
+}
+
+func TestAPartOfAHubFileComesFromTheCacheOrLeavesItAlone(t *testing.T) {
+	const name = "model.safetensors"
+	fake := newFakeHub(t)
+	opts := fake.options(t)
+	s := open(t, "hf://org/model", opts).(Remote)
+	requirePart := func() {
+		part, err := s.Part(t.Context(), name, 1000, 1200)
+		require.NoError(t, err)
+		got, err := io.ReadAll(part)
+		require.NoError(t, errors.Join(err, part.Close()))
+		require.Equal(t, modelFiles[name][1000:1200], got)
+	}
+	requirePart()
+	require.NoDirExists(t, filepath.Join(opts.Hub.CacheDir, "models--org--model", "blobs"))
+	requireFetched(t, s, modelFiles)
+	fake.count()
+	requirePart()
+	require.Zero(t, fake.count())
 }
 
 func TestAWarmCacheCostsOneRequest(t *testing.T) {

@@ -84,6 +84,14 @@ func (b *bucket) Open(ctx context.Context, name string) (io.ReadCloser, error) {
 	return b.read(ctx, v, 0, v.size), nil
 }
 
+func (b *bucket) Part(ctx context.Context, name string, from, to int64) (io.ReadCloser, error) {
+	v, err := b.stat(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	return b.read(ctx, v, from, to), nil
+}
+
 func (b *bucket) Fetch(ctx context.Context, names []string, dir string, progress Progress) (string, error) {
 	versions := make([]version, len(names))
 	err := concurrently(ctx, len(names), func(ctx context.Context, i int) (err error) {

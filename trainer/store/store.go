@@ -52,6 +52,13 @@ type Store interface {
 	Probe(ctx context.Context) error
 }
 
+// A Remote is a Store whose objects have to be downloaded.
+type Remote interface {
+	Store
+	// Part streams the bytes [from, to) of an object. No digest can vouch for them.
+	Part(ctx context.Context, name string, from, to int64) (io.ReadCloser, error)
+}
+
 // An Object is one entry of a listing.
 type Object struct {
 	Name string

@@ -125,7 +125,7 @@ func (f *Folder) mapWeights(names []string) error {
 
 // mapShard adds a shard's tensors, and notes in found where each one is.
 func (f *Folder) mapShard(shard string, found map[string]string) error {
-	if filepath.Ext(shard) != safetensors {
+	if !IsShard(shard) {
 		return badinput.Errorf("%s names the shard %s: a shard's name must end in %s", indexFile, shard, safetensors)
 	}
 	file, err := mapFile(f.dir, shard)
@@ -143,7 +143,7 @@ func (f *Folder) mapShard(shard string, found map[string]string) error {
 		if other, twice := found[t.Name]; twice {
 			return badinput.Errorf("tensor %q is in both %s and %s: save the model again", t.Name, other, shard)
 		}
-		t.file = file
+		t.shard, t.file = shard, file
 		f.tensors[t.Name], found[t.Name] = t, shard
 	}
 	return nil
@@ -187,7 +187,7 @@ func (f *Folder) Shards() []string {
 
 func (f *Folder) companions() []string {
 	return slices.DeleteFunc(slices.Clone(f.wanted), func(name string) bool {
-		return name == indexFile || filepath.Ext(name) == safetensors
+		return name == indexFile || IsShard(name)
 	})
 }
 

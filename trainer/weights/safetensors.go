@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"path/filepath"
 	"slices"
 )
 
@@ -63,6 +64,17 @@ func parseSafetensors(file []byte) ([]Tensor, error) {
 		return nil, fmt.Errorf("the last %d bytes belong to no tensor", len(file)-end)
 	}
 	return tensors, nil
+}
+
+// IsShard reports whether a file's name is that of weights.
+func IsShard(name string) bool { return filepath.Ext(name) == safetensors }
+
+// HeaderEnd is how much of a shard with these first bytes has to be read to list its tensors, or to refuse it.
+func HeaderEnd(first []byte) int64 {
+	if len(first) < lengthSize || binary.LittleEndian.Uint64(first) > maxJSONSize {
+		return 0
+	}
+	return lengthSize + int64(binary.LittleEndian.Uint64(first))
 }
 
 // parseHeader returns the tensors' entries, and the offset at which their bytes start.

@@ -44,10 +44,14 @@ type Tensor struct {
 	Shape []int
 	Bytes []byte
 
-	// file is the mapping that holds Bytes, from offset on.
+	// file is the mapping of shard that holds Bytes, from offset on.
+	shard  string
 	file   []byte
 	offset int
 }
+
+// Place says in which of its folder's files Bytes are, and from where on.
+func (t Tensor) Place() (shard string, offset int64) { return t.shard, int64(t.offset) }
 
 // Len is the number of elements.
 func (t Tensor) Len() int {
