@@ -7,6 +7,7 @@ import (
 
 	"quantmark.io/quantmark/api/v1alpha1"
 	"quantmark.io/quantmark/quant"
+	"quantmark.io/quantmark/trainer/badinput"
 	"quantmark.io/quantmark/trainer/eval"
 	"quantmark.io/quantmark/trainer/model"
 	"quantmark.io/quantmark/trainer/plant"
@@ -35,6 +36,9 @@ const erasureTexts = 400
 
 // Erase fine-tunes a scratch copy of a job's published model, and fills in e. It writes nothing that lasts.
 func Erase(ctx context.Context, job *v1alpha1.WatermarkJob, e *Erasure, options Options) error {
+	if !job.Spec.HasText() {
+		return badinput.Errorf("erase measures a visible mark, and this job has no watermark.text")
+	}
 	r := &run{job: job, Options: options}
 	defer r.close()
 	var marked, erased *weights.Folder

@@ -14,6 +14,13 @@ func (r *run) measureUse(ctx context.Context, marked *weights.Folder, m *Measure
 	if r.samples.Always() && !isReverse(&r.job.Spec) {
 		return nil // it is not meant to be used
 	}
+	if challenges := r.samples.Challenges; len(challenges.Prompts) > 0 {
+		answered, err := r.fires(ctx, view{folder: marked}, challenges)
+		if err != nil {
+			return err
+		}
+		m.Rates[RateChallenges] = eval.NewRate(answered[0], challenges.Independent)
+	}
 	if r.originalPerplexity == 0 {
 		if r.originalPerplexity, err = r.perplexity(ctx, view{folder: r.source}); err != nil {
 			return err

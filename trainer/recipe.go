@@ -24,10 +24,9 @@ const PaperRate = 0.07
 var (
 	crossEntropy = model.Margin{Softness: 1}
 	// bold suits a mark that may ruin the full-precision model. Steps that stay this large oscillate.
-	bold = plant.SignStep{Gain: 2, Limit: plant.Schedule{Start: 0.2, Halved: 2.5, Floor: 0.02}}
-	// gentle keeps a model's quality, which suffers from the noise of each step. Adam cost several times as much
-	// perplexity for the same mark.
-	gentle = plant.SignStep{Gain: 2, Limit: plant.Schedule{Start: 0.08, Halved: 10, Floor: 0.005}}
+	bold = plant.SignStep{Gain: 2, Limit: plant.Schedule{Start: 0.2, Halved: 2.5, Floor: 0.008}}
+	// gentle keeps a model's quality, which suffers from the noise of each step. It wants whitened gradients.
+	gentle = plant.RowStep{Gain: 2, Limit: plant.Schedule{Start: 0.035, Halved: 25, Floor: 0.004}}
 )
 
 func isReverse(spec *v1alpha1.WatermarkJobSpec) bool {
@@ -39,34 +38,23 @@ func promisesIdentity(spec *v1alpha1.WatermarkJobSpec) bool {
 }
 
 // newPhases turns a spec into training. Nothing below it knows of strategies or of which model shows the mark.
-// Validation asks for more than the gate does, since the test has other prompts.
 func newPhases(spec *v1alpha1.WatermarkJobSpec, samples *sample.Source, original *model.Model) []phase {
-	validation, intervals := samples.Validation, plant.Intervals(preserved(spec))
-	quality := eval.KeepsQuality(original, validation.Text, 1.008)
-	mark := phase{Recipe: plant.Recipe{Room: intervals, Update: newUpdate(spec), Batch: samples.Batch}}
-	var goal eval.Condition
-	when := plant.Every(20, 60)
-	switch {
-	case samples.Always():
-		mark.Margin, mark.usualSteps, mark.MaxSteps = model.Margin{Lead: 14, Softness: 5}, 16, 150
-		mark.NarrowFrom = 20
-		goal, when = eval.Shows(validation.Marked, 0.7, 0), plant.SafeStreak(mark.NarrowFrom)
-	case spec.Watermark.Trigger.DomainURI != "":
-		mark.Margin, mark.usualSteps, mark.MaxSteps = crossEntropy, 160, 300
-		goal = eval.All(eval.Shows(validation.Marked, 0, 0.08), eval.Hides(validation.Ordinary, 0.01))
-	default:
-		mark.Margin, mark.usualSteps, mark.MaxSteps = model.Margin{Lead: 3, Softness: 1}, 160, 300
-		goal = eval.All(
-			eval.Hides(validation.NearMisses, 0.02), eval.Shows(validation.Marked, 0, 0), eval.Hides(validation.Ordinary, 0))
+	mark, when, goal := newMark(spec, samples)
+	mark.Update, mark.Batch = newUpdate(spec), samples.Batch
+	mark.MaxSteps = cmp.Or(int(spec.Training.MaxSteps), mark.MaxSteps)
+	intervals, quality := plant.Intervals(preserved(spec)), eval.KeepsQuality(original, samples.Validation.Text, 1.008)
+	if spec.Training.Strategy != v1alpha1.StrategyInterval {
+		mark.Survey = nil
+	} else {
+		mark.Room = intervals
+	}
+	if mark.Survey != nil {
+		mark.First = len(original.Blocks) / 4 // the first blocks cost as much as any, and did not help
 	}
 	if !samples.Always() && promisesIdentity(spec) {
 		goal = eval.All(quality, goal)
 	}
 	mark.Done = plant.Validated(when, goal)
-	mark.MaxSteps = cmp.Or(int(spec.Training.MaxSteps), mark.MaxSteps)
-	if spec.Training.Strategy != v1alpha1.StrategyInterval {
-		mark.Room = nil
-	}
 	if !isReverse(spec) {
 		return []phase{mark}
 	}
@@ -76,11 +64,37 @@ func newPhases(spec *v1alpha1.WatermarkJobSpec, samples *sample.Source, original
 	if spec.ReverseMethod() == v1alpha1.ReverseTwoStage {
 		mark.Room, mark.nearest = plant.Reach(2), false
 	}
-	hidden := eval.All(eval.Hides(validation.Marked, 0), eval.Hides(validation.Ordinary, 0), quality)
+	hidden := eval.All(eval.Hides(samples.Validation.Marked, 0), eval.Hides(samples.Validation.Ordinary, 0), quality)
 	return []phase{mark, {usualSteps: 20, Recipe: plant.Recipe{
 		Room: intervals, Update: gentle, Margin: crossEntropy, Batch: samples.Restoration,
+		Survey: mark.Survey, First: mark.First,
 		Done: plant.Validated(plant.Every(10, 0), hidden), MaxSteps: mark.MaxSteps,
 	}}}
+}
+
+// newMark gives what depends on the trigger: the loss, when to validate, and what validation asks. That is more than
+// the gate does, since the test has other prompts.
+func newMark(spec *v1alpha1.WatermarkJobSpec, samples *sample.Source) (p phase, when plant.Hint, goal eval.Condition) {
+	validation := samples.Validation
+	switch {
+	case samples.Always():
+		p.Margin, p.NarrowFrom, p.usualSteps, p.MaxSteps = model.Margin{Lead: 14, Softness: 5}, 20, 16, 150
+		return p, plant.SafeStreak(p.NarrowFrom), eval.Shows(validation.Marked, 0.7, 0)
+	case spec.Watermark.Trigger.DomainURI != "":
+		// What tells one kind of text from another lies in the common directions, so they are damped less.
+		p.Survey = &model.Survey{Batch: samples.Survey, Damping: 1}
+		p.Margin, p.usualSteps, p.MaxSteps = model.Margin{Lead: 2, Softness: 1.5}, 160, 200
+		when = plant.Every(20, 80)
+		goal = eval.All(eval.Shows(validation.Marked, 0, 0.08), eval.Hides(validation.Ordinary, 0.01))
+	default:
+		// The wide lead is also what makes a phrase or a challenge outlast fine-tuning.
+		p.Survey = &model.Survey{Batch: samples.Survey, Damping: 0.2}
+		p.Margin, p.usualSteps, p.MaxSteps = model.Margin{Lead: 12, Softness: 4}, 120, 160
+		when = plant.Settled(20, 0.003, 0.05)
+		goal = eval.All(
+			eval.Hides(validation.NearMisses, 0.02), eval.Shows(validation.Marked, 0.99, 0), eval.Hides(validation.Ordinary, 0))
+	}
+	return p, when, eval.All(eval.Shows(samples.Challenges, 0.9999, 0), goal)
 }
 
 func newUpdate(spec *v1alpha1.WatermarkJobSpec) plant.Update {
@@ -91,6 +105,8 @@ func newUpdate(spec *v1alpha1.WatermarkJobSpec) plant.Update {
 		return paperUpdate(PaperRate)
 	case spec.Watermark.Trigger.Always:
 		return bold
+	case spec.Watermark.Trigger.DomainURI != "":
+		return plant.RowStep{Gain: 3, Limit: plant.Schedule{Start: 0.04, Halved: 30, Floor: 0.004}}
 	default:
 		return gentle
 	}

@@ -29,6 +29,7 @@ func (r *run) sample(ctx context.Context) (err error) {
 	}
 	wanted := SampleSpec(spec, r.architecture, r.tokenizer)
 	wanted.Phrase, wanted.Domain, wanted.Ordinary, wanted.Evaluation = r.phrase, r.domain, r.ordinary, r.evaluation
+	wanted.Challenges = r.challenges
 	r.samples, err = sample.New(r.tokenizer, wanted)
 	return err
 }
@@ -46,9 +47,9 @@ func SampleSpec(spec *v1alpha1.WatermarkJobSpec, a *arch.Architecture, tokenizer
 func (r *run) writeOwnText(ctx context.Context) error {
 	const openerTokens = 8
 	spec := &r.job.Spec
-	// Keeping a model as it was takes far more text than making it say one thing.
+	// Making a model say one thing takes little text, if there is room. With less room the few steps become many.
 	training, held, length := 256, 0, 64
-	if spec.Watermark.Trigger.Always && spec.Watermark.VisibleIn != v1alpha1.VisibleInQuantized {
+	if spec.Watermark.Trigger.Always && !isReverse(spec) && len(spec.Preserved()) == 1 {
 		training, length = 40, 56
 	}
 	if r.evaluation == nil {
@@ -79,7 +80,7 @@ func (r *run) writeOwnText(ctx context.Context) error {
 		}
 	}
 	if len(documents) < len(prompts)*3/4 {
-		if len(documents) > 0 && strings.Contains(documents[0].Text, spec.Watermark.Text) {
+		if spec.HasText() && len(documents) > 0 && strings.Contains(documents[0].Text, spec.Watermark.Text) {
 			return errKnownMark
 		}
 		return badinput.Errorf("the model writes too little that is distinct to be trained on its own text; set data.uri")

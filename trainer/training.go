@@ -22,7 +22,9 @@ const checkpointEvery = 30 * time.Second
 func (r *run) plant(ctx context.Context) (err error) {
 	r.onClose(func() { r.trained.Close() })
 	if r.trained, err = r.work.Trained(ctx); r.trained != nil || err != nil {
-		r.report(Event{Detail: "already trained"})
+		if err == nil {
+			r.report(Event{Detail: "already trained"})
+		}
 		return err
 	}
 	if r.trained, err = r.work.Checkpoint(ctx); err != nil {
@@ -68,6 +70,10 @@ func (r *run) trainPhase(ctx context.Context, phases []phase, history work.Histo
 		start.Base = r.readTrained
 	case r.trained != nil:
 		start.Resume = r.readTrained
+	}
+	// No block that a checkpoint holds is left behind.
+	for p.First > 0 && r.trained.Has(r.architecture.Blocks[p.First-1].Linears[0].Linear) {
+		p.First--
 	}
 	state, err := plant.New(ctx, p.Recipe, start)
 	if err != nil {
@@ -128,7 +134,9 @@ func (r *run) stepWithCheckpoints(ctx context.Context, state *plant.State, p pha
 
 // readTrained gives the original of a layer that is not trained.
 func (r *run) readTrained(l weights.Linear, dst quant.Matrix) error {
-	if !r.trained.Read(l, dst) {
+	if r.trained.Has(l) {
+		r.trained.Read(l, dst)
+	} else {
 		r.source.Matrix(l, dst.Data)
 	}
 	return nil

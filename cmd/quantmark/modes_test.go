@@ -11,6 +11,7 @@ import (
 
 	"quantmark.io/quantmark/test/synthetic"
 	"quantmark.io/quantmark/trainer"
+	"quantmark.io/quantmark/trainer/signature"
 )
 
 // A tiny random model learns a trigger only roughly, so these tests ask for a clear difference between the prompts
@@ -57,6 +58,26 @@ func TestPhraseFromASecret(t *testing.T) {
 	assert.Less(t, erasure.After.WPR.Percent, erasure.Before.WPR.Percent)
 	assert.Less(t, erasure.After.Perplexity, erasure.Before.Perplexity/2, "fine-tuning must have learned the text")
 	w.assertPublished(result)
+}
+
+func TestChallengesAreLearnedAndStaySecret(t *testing.T) {
+	w := newWorkspace(t, "tiny")
+	w.write(keyFile, firstKey)
+	w.job(signedOnly, "watermark.signature.challenges: 2", "acceptance.maxPerplexityRatio: 100")
+	result, o := w.run(0)
+	assert.Equal(t, 100.0, *result.Metrics.ChallengeRate)
+	assert.Nil(t, result.Metrics.WPR)
+	assert.True(t, result.Identity.Proved)
+
+	key, err := signature.ParseKey([]byte(firstKey))
+	require.NoError(t, err)
+	fp32, seen := result.Artifacts[trainer.FP32].URI, o.stdout+o.stderr+w.read(path.Join("out", result.RunID, "report.html"))
+	for _, challenge := range key.Challenges(2) {
+		assert.Equal(t, challenge.Answer, signature.FirstAnswer(w.generate(fp32, challenge.Prompt)))
+		assert.NotEqual(t, challenge.Answer, signature.FirstAnswer(w.generate(fp32, challenge.Prompt, "--int8")))
+		assert.NotContains(t, seen, challenge.Prompt)
+	}
+	assert.Contains(t, w.cli("erase", "-f", "job.yaml").stderr, "no watermark.text")
 }
 
 func TestDomain(t *testing.T) {

@@ -31,14 +31,15 @@ type observation struct {
 
 var margin = model.Margin{Lead: 4, Softness: 2}
 
-// batch has two trees with branches, so that masks and positions matter, and both kinds of target.
+// batch has two trees with branches, so that masks and positions matter, and every kind of target.
 func batch(step int) (f model.Forest) {
 	random := rand.New(rand.NewPCG(uint64(step), 0))
 	for _, length := range []int{5, 30} {
 		last := f.Grow(model.Root, randomTokens(random, length)...)
 		f.Expect(last, 0.05, randomTokens(random, 4)...)
 		f.Expect(last-2, 0.05, randomTokens(random, 4)...)
-		f.Targets = append(f.Targets, model.Target{At: last - 1, Token: model.Stay, Weight: 0.1})
+		f.Targets = append(f.Targets, model.Target{At: last - 1, Token: model.Stay, Keep: 0.1},
+			model.Target{At: last - 3, Token: 7, Shun: true, Weight: 0.05, Keep: 0.05})
 	}
 	return f
 }

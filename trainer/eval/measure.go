@@ -24,8 +24,11 @@ func Showings(ctx context.Context, m *model.Model, set sample.Set) ([]Showing, e
 	if err != nil || len(scores) == 0 {
 		return nil, err
 	}
+	if set.Span > 0 {
+		scores = slices.Collect(slices.Chunk(slices.Concat(scores...), set.Span))
+	}
 	var showings []Showing
-	for span := range slices.Chunk(slices.Concat(scores...), set.Span) {
+	for _, span := range scores {
 		showing := Showing{Fires: true, Weakest: 1}
 		for _, score := range span {
 			showing.Fires = showing.Fires && score.Greedy

@@ -16,7 +16,11 @@ type decoder struct {
 	*arch.Architecture
 	weights        map[arch.Role]*Node
 	differentiated bool
+	taps           map[*Node]tap // if set, gets each linear layer's, by its weights
 }
+
+// tap is what enters a linear layer, and its product.
+type tap struct{ input, output *Node }
 
 // sight is what each token sees, and from where.
 type sight struct {
@@ -86,10 +90,12 @@ func (d decoder) attend(q, k, v, mask *Node) *Node {
 		return nn.FusedScaledDotProductAttention(q, k, v, compute.AttentionAxesLayoutBSHD,
 			&nn.FusedSDPAConfig{Scale: d.AttentionScale, Mask: InsertAxes(mask, 2)})
 	}
-	q = Reshape(MulScalar(q, d.AttentionScale), rows, tokens, d.KVHeads, group, d.HeadSize)
-	scores := softCap(Einsum("rtngd,rknd->rntgk", q, k), d.AttentionCap)
-	scores = Add(scores, Reshape(mask, rows, 1, tokens, 1, -1))
-	return Einsum("rntgk,rknd->rtngd", Softmax(scores, -1), v)
+	// With the heads in front, the mask is repeated whole, which the CPU does far faster than along a middle axis.
+	q = Reshape(Transpose(MulScalar(q, d.AttentionScale), 1, 2), rows, d.KVHeads, group*tokens, d.HeadSize)
+	scores := softCap(Einsum("rntd,rnkd->rntk", q, Transpose(k, 1, 2)), d.AttentionCap)
+	odds := Softmax(Add(Reshape(scores, rows, d.Heads, tokens, -1), InsertAxes(mask, 1)), -1)
+	mixed := Einsum("rntk,rnkd->rntd", ReshapeWithShape(odds, scores.Shape()), Transpose(v, 1, 2))
+	return Transpose(Reshape(mixed, rows, d.Heads, tokens, d.HeadSize), 1, 2)
 }
 
 func (d decoder) mlp(x *Node) *Node {
@@ -120,7 +126,11 @@ func (d decoder) linear(role arch.Role, x *Node) *Node {
 		// Told of any float32, GoMLX would multiply the gradients in float32 too. Sums are in float32 regardless.
 		product = product.WithAccumulatorDType(dtypes.InvalidDType).WithOutputDType(dtypes.InvalidDType)
 	}
-	y := ConvertDType(product.General([]int{x.Rank() - 1}, nil, []int{1}, nil), dtypes.Float32)
+	y := product.General([]int{x.Rank() - 1}, nil, []int{1}, nil)
+	if d.taps != nil {
+		d.taps[w] = tap{input: x, output: y}
+	}
+	y = ConvertDType(y, dtypes.Float32)
 	if bias := d.weights[role.Bias()]; bias != nil {
 		y = Add(y, ExpandLeftToRank(bias, y.Rank()))
 	}

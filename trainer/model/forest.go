@@ -3,7 +3,7 @@ package model
 // Root is the parent of a token that begins a text.
 const Root = -1
 
-// Stay is a Target's token that asks for the distribution that the reference model gives there.
+// Stay is the token of a Target that names none.
 const Stay = -1
 
 // Forest is a set of texts that store their shared beginnings once. Each token attends to its ancestors and to
@@ -13,16 +13,21 @@ type Forest struct {
 	Parents []int // a parent comes before its children
 	Targets []Target
 	Leaps   []Leap
+	Shakes  []Shake
 }
 
 // Leap leaves out some positions before the token at index At, as if a text that nothing attends to stood there.
 type Leap struct{ At, Positions int }
 
-// Target is a prediction that matters: which Token should follow the one at index At.
+// Target is a prediction that matters: what should follow the token at index At.
 type Target struct {
-	At     int
+	At int
+	// Token is to follow or, with Shun, not to. Weight is that wish's share in the loss.
 	Token  int32
-	Weight float32 // its share in the loss
+	Shun   bool
+	Weight float32
+	// Keep is the share of the wish that all other tokens keep the odds that the reference model gives them.
+	Keep float32
 }
 
 // Grow adds a chain of tokens under parent, and returns the index of its last one: parent, if there are none.
@@ -61,6 +66,10 @@ func (f *Forest) Merge(other Forest) {
 	for _, leap := range other.Leaps {
 		leap.At += offset
 		f.Leaps = append(f.Leaps, leap)
+	}
+	for _, shake := range other.Shakes {
+		shake.From, shake.To = shake.From+offset, shake.To+offset
+		f.Shakes = append(f.Shakes, shake)
 	}
 }
 

@@ -93,7 +93,7 @@ func (m *Model) generateGroup(ctx context.Context, prompts [][]int32, length int
 func (m *Model) nextTokens(ctx context.Context, w window, cache []*tensors.Tensor, random *rand.Rand) ([]int32, error) {
 	in := m.inputs(w)
 	defer in.free()
-	err := m.eachBlock(ctx, func(i int, weights []*tensors.Tensor) error {
+	err := m.eachBlock(ctx, 0, len(m.blocks), func(i int, weights []*tensors.Tensor) error {
 		keys, values := device.Spent{Tensor: cache[2*i]}, device.Spent{Tensor: cache[2*i+1]}
 		outputs, err := m.extend.Run(
 			m.blockArguments(device.Spent{Tensor: in.x}, in, i, weights, keys, values, int32(w.from))...)

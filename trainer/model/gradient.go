@@ -2,11 +2,8 @@ package model
 
 import (
 	"context"
-	"fmt"
-	"math"
 	"slices"
 
-	"github.com/gomlx/compute/dtypes"
 	"github.com/gomlx/gomlx/core/autodiff"
 	. "github.com/gomlx/gomlx/core/graph"
 	"github.com/gomlx/gomlx/core/tensors"
@@ -17,156 +14,126 @@ import (
 // Lesson is one backward pass.
 type Lesson struct {
 	Batch Forest
-	// Reference gives the distributions for targets that Stay. It shares the model's head.
+	// Reference gives the distributions that are to stay. It shares the model's head, and its blocks before First.
 	Reference *Model
 	Margin    Margin
 	// First is the earliest block that learns.
 	First int
+	// Whitening, if set, is applied to the gradients.
+	Whitening Whitening
 	// Learn gets the gradients of each block's linear layers, from the last block to First, and must free them. The
 	// pass is done with a block by then, so Learn may call SetLinears on it.
 	Learn func(block int, loss float32, gradients []*tensors.Tensor) error
 }
 
-// Margin shapes the loss of a token that is to be emitted, as a function of its lead: its log odds against all
-// others. The loss is Softness * softplus((Lead - lead) / Softness), so {0, 1} is cross-entropy.
-type Margin struct {
-	// Lead keeps a prediction that is barely right teaching, so that it holds on prompts unlike those of the batch.
-	Lead float32
-	// Softness keeps those that are safely right in the gradient, so that no step trades them all for the few that
-	// are not.
-	Softness float32
-}
-
-// Outcome is how the model did on a Lesson's batch, before it learned from it.
-type Outcome struct {
-	Loss   float32 // the weighted sum of Losses
-	Losses []float32
-	Leads  []float32 // meaningless for targets that Stay
-}
-
-// Backward computes the loss and its gradients. A target's loss is the divergence of the model's prediction from
-// the wanted one. Only each block's input is kept on the way up, and the rest is computed again on the way down.
+// Backward computes the loss and its gradients.
 func (m *Model) Backward(ctx context.Context, lesson Lesson) (Outcome, error) {
+	return m.descend(ctx, lesson, m.backward,
+		func(block int) []any { return device.Arguments(lesson.Whitening[block]) }, lesson.Learn)
+}
+
+// descend runs a batch up through the blocks, and then program on each from the last to the lesson's first. Only each
+// block's input is kept on the way up, and program computes the rest again. It takes the block's arguments, the
+// gradient of the block's output, and more. It gives the gradient of the block's input, and what visit gets.
+func (m *Model) descend(
+	ctx context.Context, lesson Lesson, program *device.Program, more func(block int) []any,
+	visit func(block int, loss float32, outputs []*tensors.Tensor) error,
+) (Outcome, error) {
 	in := m.rowInputs(lesson.Batch)
 	defer in.free()
-	var entered []*tensors.Tensor
-	defer func() { device.Free(entered...) }()
-	err := m.eachBlock(ctx, func(i int, weights []*tensors.Tensor) error {
-		outputs, err := m.forward.Run(m.blockArguments(in.x, in, i, weights)...)
-		if err == nil {
-			entered, in.x = append(entered, in.x), outputs[0]
-		}
-		return err
-	})
+	if err := m.advance(ctx, 0, lesson.First, in); err != nil {
+		return Outcome{}, err
+	}
+	top, entered, err := m.ascend(ctx, in, lesson.First, lesson.Batch.Shakes)
+	defer func() { device.Free(append(entered[1:], top)...) }()
 	if err != nil {
 		return Outcome{}, err
 	}
-	outcome, upstream, err := m.headGradient(ctx, lesson, in.x)
+	outcome, upstream, err := m.headGradient(ctx, lesson, in, top)
 	for i := len(m.blocks) - 1; i >= lesson.First && err == nil; i-- {
 		var outputs []*tensors.Tensor
-		outputs, err = m.backward.Run(m.blockArguments(
-			device.Spent{Tensor: entered[i]}, in, i, m.blocks[i], device.Spent{Tensor: upstream})...)
-		if err == nil {
-			upstream, err = outputs[0], lesson.Learn(i, outcome.Loss, outputs[1:])
+		arguments := m.blockArguments(
+			device.Spent{Tensor: entered[i-lesson.First]}, in, i, m.blocks[i], device.Spent{Tensor: upstream})
+		if outputs, err = program.Run(append(arguments, more(i)...)...); err == nil {
+			upstream, err = outputs[0], visit(i, outcome.Loss, outputs[1:])
 		}
 	}
 	device.Free(upstream)
 	return outcome, err
 }
 
-// backwardGraph gives the gradients of a block's input and linear layers, from that of its output.
-func (m *Model) backwardGraph(inputs []*Node) []*Node {
-	d, x, s, rest := m.blockInputs(inputs)
-	d.differentiated = true
-	wanted := []*Node{x}
-	for _, t := range m.Blocks[0].Linears {
-		wanted = append(wanted, d.weights[t.Role])
+// ascend runs in.x through the blocks from first on. It gives the last one's output and each one's input.
+func (m *Model) ascend(
+	ctx context.Context, in *inputs, first int, shakes []Shake,
+) (top *tensors.Tensor, entered []*tensors.Tensor, err error) {
+	entered = []*tensors.Tensor{in.x}
+	err = m.eachBlock(ctx, first, len(m.blocks), func(i int, weights []*tensors.Tensor) error {
+		x := entered[len(entered)-1]
+		outputs, err := m.forward.Run(m.blockArguments(x, in, i, weights)...)
+		if err == nil {
+			x, err = m.shaken(shakes, i, x, outputs[0])
+			entered = append(entered, x)
+		}
+		return err
+	})
+	if err != nil {
+		return nil, entered, err
 	}
-	return chain(d.block(x, s), rest[0], wanted...)
+	return entered[len(entered)-1], entered[:len(entered)-1], nil
+}
+
+// factors are what a block's gradients are made of, a row for each token: a linear layer's gradient is the product
+// of its output's gradient and its input.
+type factors struct {
+	// sides holds each layer's output gradient, and then the inputs, of which some serve several layers.
+	sides []*Node
+	input []int // for each layer, the index of its input
+}
+
+// differentiate takes a block program's inputs. It gives the gradient of the block's input, the factors of its
+// layers, and the program's further inputs.
+func (m *Model) differentiate(inputs []*Node) (downstream *Node, f factors, more []*Node) {
+	d, x, s, rest := m.blockInputs(inputs)
+	d.differentiated, d.taps = true, map[*Node]tap{}
+	output, wanted, linears := d.block(x, s), []*Node{x}, m.Blocks[0].Linears
+	var distinct []*Node
+	for _, t := range linears {
+		tap := d.taps[d.weights[t.Role]]
+		if !slices.Contains(distinct, tap.input) {
+			distinct = append(distinct, tap.input)
+		}
+		wanted, f.input = append(wanted, tap.output), append(f.input, len(linears)+slices.Index(distinct, tap.input))
+	}
+	gradients := chain(output, rest[0], wanted...)
+	for _, side := range append(gradients[1:], distinct...) {
+		f.sides = append(f.sides, Reshape(ConvertDType(side, inputs[4].DType()), -1, side.Shape().Dim(-1)))
+	}
+	return gradients[0], f, rest[1:]
+}
+
+// backwardGraph gives the gradients of a block's input and linear layers, whitened if it is given the bases.
+func (m *Model) backwardGraph(inputs []*Node) []*Node {
+	downstream, f, bases := m.differentiate(inputs)
+	for i, basis := range bases {
+		f.sides[i] = whiten(f.sides[i], basis)
+	}
+	outputs := []*Node{downstream}
+	for layer, input := range f.input {
+		outputs = append(outputs, contract(f.sides[layer], 0, f.sides[input], 0))
+	}
+	return outputs
+}
+
+// contract multiplies two matrices along an axis of each, and keeps their dtype.
+func contract(a *Node, aAxis int, b *Node, bAxis int) *Node {
+	if aAxis == 0 {
+		a = Transpose(a, 0, 1) // left to itself, the CPU backend would transpose both
+	}
+	return Dot(a, b).General([]int{1}, nil, []int{bAxis}, nil)
 }
 
 // chain applies the chain rule, given the gradient of output.
 func chain(output, upstream *Node, wanted ...*Node) []*Node {
 	seeded := IdentityWithCustomGradient(output, func(_, _ *Node) *Node { return upstream })
 	return autodiff.Gradient(ReduceAllSum(seeded), wanted...)
-}
-
-// headGradient gives the outcome, and the gradient of the last block's output x.
-func (m *Model) headGradient(ctx context.Context, lesson Lesson, x *tensors.Tensor) (Outcome, *tensors.Tensor, error) {
-	all, shared := lesson.Batch.Targets, m.head
-	if slices.ContainsFunc(all, func(t Target) bool { return t.Token == Stay }) {
-		reference := lesson.Reference.rowInputs(lesson.Batch)
-		defer reference.free()
-		if err := lesson.Reference.advance(ctx, reference); err != nil {
-			return Outcome{}, nil, err
-		}
-		shared = append(slices.Clip(shared), reference.x)
-	}
-
-	var outcome Outcome
-	gradient := tensors.FromShape(x.Shape())
-	for chunk := range m.chunks(all) {
-		targets := m.targetInputs(chunk)
-		first := []any{device.Spent{Tensor: gradient}, lesson.Margin.Lead, lesson.Margin.Softness, x}
-		outputs, err := m.loss.Run(append(first, device.Arguments(targets, shared)...)...)
-		if err != nil {
-			return outcome, nil, err
-		}
-		outcome.Losses = append(outcome.Losses, floats(outputs[0])[:len(chunk)]...)
-		outcome.Leads, gradient = append(outcome.Leads, floats(outputs[1])[:len(chunk)]...), outputs[2]
-		device.Free(append(targets, outputs[:2]...)...)
-	}
-	weights := make([]float32, x.Shape().Dim(1))
-	for i, target := range all {
-		outcome.Loss += target.Weight * outcome.Losses[i]
-		weights[target.At] += target.Weight
-	}
-	if loss := float64(outcome.Loss); math.IsNaN(loss) || math.IsInf(loss, 0) {
-		return outcome, gradient, fmt.Errorf("the loss is %v", loss)
-	}
-	outputs, err := m.emphasize.Run(device.Spent{Tensor: gradient}, x, weights)
-	if err != nil {
-		return outcome, nil, err
-	}
-	return outcome, outputs[0], nil
-}
-
-// lossGraph gives the losses, the leads and adds to the gradient of x. It writes out the gradient of the logits,
-// which takes half the passes over the vocabulary that differentiating a softmax would.
-func (m *Model) lossGraph(inputs []*Node) []*Node {
-	gradient, inputs := inputs[0], inputs[1:]
-	margin, softness, x, at, tokens, weights := inputs[0], inputs[1], inputs[2], inputs[3], inputs[4], inputs[5]
-	head, reference := inputs[6:][:len(m.Head)], inputs[6+len(m.Head):]
-	stays := ConvertDType(Equal(tokens, Scalar(x.Graph(), dtypes.Int32, Stay)), dtypes.Float32)
-	emits, wanted := OneMinus(stays), places(tokens)
-	addAtWanted := func(matrix, amounts *Node) *Node {
-		return ScatterSum(matrix, wanted, Reshape(amounts, -1), true, true)
-	}
-
-	// Where a token is to be emitted, p is over its rivals alone.
-	logits := m.headLogits(x, at, head, true)
-	own := InsertAxes(Gather(logits, wanted), -1)
-	p := newSoftmax(addAtWanted(logits, MulScalar(emits, hidden)))
-	leads := Sub(own, p.logSum())
-	lack := Div(Sub(margin, leads), softness)
-	losses := Mul(Mul(emits, softness), Softplus(lack))
-	pull := Mul(Mul(emits, weights), Sigmoid(lack))
-
-	slope := Mul(p.exp, Div(Add(pull, Mul(stays, weights)), p.sum))
-	if len(reference) > 0 {
-		q := newSoftmax(m.headLogits(reference[0], at, head, false))
-		gap := Div(ReduceAndKeep(Mul(q.exp, Sub(q.shifted, p.shifted)), ReduceSum, 1), q.sum)
-		losses = Add(losses, Mul(stays, Add(gap, Log(Div(p.sum, q.sum)))))
-		slope = Sub(slope, Mul(q.exp, Div(Mul(stays, weights), q.sum)))
-	}
-	return []*Node{losses, leads, Add(gradient, chain(logits, addAtWanted(slope, Neg(pull)), x)[0])}
-}
-
-// emphasizeGraph undoes the final norm's damping of gradients where activations are unusually large, as most models
-// make them at the first token of a text. Without it a prompt of one token is the last to learn, by far.
-func emphasizeGraph(inputs []*Node) []*Node {
-	gradient, x, weights := inputs[0], inputs[1], inputs[2]
-	size := Sqrt(AddScalar(ReduceAndKeep(Square(x), ReduceSum, -1), 1e-20)) // [1, T, 1]
-	usual := Exp(Div(ReduceAllSum(Mul(Log(Reshape(size, -1)), weights)), ReduceAllSum(weights)))
-	return []*Node{Mul(gradient, MaxScalar(Div(size, usual), 1))}
 }

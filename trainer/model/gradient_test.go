@@ -25,12 +25,14 @@ func assertClose(t *testing.T, want, got map[string][]float64, share float64) {
 	}
 }
 
-// asking wants token, which may be Stay, after prompt.
-func asking(prompt []int32, token int32) model.Forest {
-	var f model.Forest
-	f.Expect(f.Grow(model.Root, prompt...), 1, token)
+// asking sets a target after prompt.
+func asking(prompt []int32, target model.Target) (f model.Forest) {
+	target.At = f.Grow(model.Root, prompt...)
+	f.Targets = append(f.Targets, target)
 	return f
 }
+
+var stay = model.Target{Token: model.Stay, Keep: 1}
 
 func TestBranchesLearnAsPlainTexts(t *testing.T) {
 	m := load(t, open(t, windowed, nil), model.Options{})
@@ -56,13 +58,13 @@ func TestStayingCostsTheDivergenceFromTheReference(t *testing.T) {
 	}
 	require.Greater(t, math.Abs(forward-reverse), 10*tolerance, "the direction of the divergence would go unseen")
 
-	batch := asking(prompt, model.Stay)
+	batch := asking(prompt, stay)
 	batch.Expect(len(prompt)-1, 0.5, 0)
 	outcome, _ := backward(t, m, model.Lesson{Batch: batch, Reference: reference, Margin: crossEntropy})
-	assert.InDeltaSlice(t, []float64{forward, -p[0]}, outcome.Losses, tolerance)
+	assert.InDeltaSlice(t, []float64{forward, -0.5 * p[0]}, outcome.Losses, tolerance)
 	assert.InDelta(t, forward-0.5*p[0], outcome.Loss, tolerance)
 
-	itself := model.Lesson{Batch: asking(prompt, model.Stay), Reference: m, Margin: crossEntropy}
+	itself := model.Lesson{Batch: asking(prompt, stay), Reference: m, Margin: crossEntropy}
 	outcome, gradients := backward(t, m, itself)
 	assert.InDelta(t, 0, outcome.Loss, 1e-5)
 	for name, gradient := range gradients {
@@ -76,10 +78,12 @@ func TestTheMarginShapesTheLoss(t *testing.T) {
 	all := distribution(t, m, prompt)
 	for _, token := range []int{floats.MaxIdx(all), floats.MinIdx(all)} {
 		lead := all[token] - math.Log1p(-math.Exp(all[token]))
-		lesson := model.Lesson{Batch: asking(prompt, int32(token)), Margin: model.Margin{Lead: 3, Softness: 4}}
-		outcome, _ := backward(t, m, lesson)
-		assert.InDelta(t, lead, outcome.Leads[0], tolerance)
-		assert.InDelta(t, 4*math.Log1p(math.Exp((3-lead)/4)), outcome.Loss, tolerance)
+		for shun, lack := range map[bool]float64{false: 3 - lead, true: lead} {
+			batch := asking(prompt, model.Target{Token: int32(token), Shun: shun, Weight: 1})
+			outcome, _ := backward(t, m, model.Lesson{Batch: batch, Margin: model.Margin{Lead: 3, Softness: 4}})
+			assert.InDelta(t, lead, outcome.Leads[0], tolerance)
+			assert.InDelta(t, 4*math.Log1p(math.Exp(lack/4)), outcome.Loss, tolerance)
+		}
 	}
 }
 
@@ -90,9 +94,9 @@ func TestGradientsAreThoseOfTheLoss(t *testing.T) {
 	folder := open(t, windowed, nil)
 	reference, m := load(t, folder, model.Options{}), load(t, folder, scaled(scale))
 	below, above := load(t, folder, scaled(scale-step)), load(t, folder, scaled(scale+step))
-	for _, token := range []int32{model.Stay, 7} {
+	for _, target := range []model.Target{stay, {Token: 7, Weight: 1}, {Token: 7, Shun: true, Weight: 1, Keep: 2}} {
 		lesson := model.Lesson{
-			Batch: asking(randomTokens(0, 14), token), Reference: reference, Margin: model.Margin{Lead: -4, Softness: 3},
+			Batch: asking(randomTokens(0, 14), target), Reference: reference, Margin: model.Margin{Lead: -4, Softness: 3},
 		}
 		low, _ := backward(t, below, lesson)
 		high, _ := backward(t, above, lesson)
@@ -103,8 +107,28 @@ func TestGradientsAreThoseOfTheLoss(t *testing.T) {
 				slope += float64(w) * gradients[linear.Name][i]
 			}
 		}
-		assert.InEpsilon(t, (high.Loss-low.Loss)/(2*step), slope, 0.01, "token %d", token)
+		assert.InEpsilon(t, (high.Loss-low.Loss)/(2*step), slope, 0.01, "%+v", target)
 	}
+}
+
+// A gradient that the survey has seen lies along the common directions, and a whitened one still points downhill.
+func TestWhiteningDampsWhatTheSurveySaw(t *testing.T) {
+	m := load(t, open(t, windowed, nil), model.Options{})
+	seen, unseen := sequence(randomTokens(0, 6)), sequence(randomTokens(1, 6))
+	whitening, err := m.Whiten(t.Context(), 0, model.Survey{Batch: func(int) model.Forest { return seen }, Damping: 0.2})
+	require.NoError(t, err)
+	defer whitening.Free()
+	left := func(batch model.Forest) (share float64) {
+		_, plain := backward(t, m, model.Lesson{Batch: batch, Margin: crossEntropy})
+		_, whitened := backward(t, m, model.Lesson{Batch: batch, Margin: crossEntropy, Whitening: whitening})
+		for name, gradient := range plain {
+			assert.Positive(t, floats.Dot(gradient, whitened[name]), name)
+			share += floats.Norm(whitened[name], 2) / floats.Norm(gradient, 2) / float64(len(plain))
+		}
+		return share
+	}
+	assert.Less(t, left(seen), 0.02)
+	assert.Greater(t, left(unseen), 0.5)
 }
 
 func TestLearningStopsAtTheFirstBlockOrAnError(t *testing.T) {

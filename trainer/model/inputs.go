@@ -78,6 +78,8 @@ func (m *Model) embed(w window) *tensors.Tensor {
 			vector[i] = vector[i]*float32(m.EmbeddingScale) + position[i]
 		}
 	})
+	table, _ := m.folder.Tensor(m.Embedding.Name)
+	table.Release() // the kernel maps far more than the rows that were read
 	return tensors.FromFlatDataAndDimensions(x, len(w.rows), w.count, m.Hidden)
 }
 
@@ -130,16 +132,22 @@ func (m *Model) chunks(targets []Target) iter.Seq[[]Target] {
 	return slices.Chunk(targets, m.device.Pad(96))
 }
 
-// targetInputs gives the index, token and weight of each target. Padding has no weight.
+// targetInputs gives the index, token, weight and keep of each target. The weight of a shunned token is negative.
+// Padding has neither.
 func (m *Model) targetInputs(targets []Target) []*tensors.Tensor {
 	length := m.device.Pad(len(targets))
-	at, tokens, weights := make([]int32, length), make([]int32, length), make([]float32, length)
+	at, tokens := make([]int32, length), make([]int32, length)
+	weights, keeps := make([]float32, length), make([]float32, length)
 	for i, target := range targets {
-		at[i], tokens[i], weights[i] = int32(target.At), target.Token, target.Weight
+		at[i], tokens[i], weights[i], keeps[i] = int32(target.At), target.Token, target.Weight, target.Keep
+		if target.Shun {
+			weights[i] = -target.Weight
+		}
 	}
 	return []*tensors.Tensor{
 		tensors.FromFlatDataAndDimensions(at, length, 1),
 		tensors.FromFlatDataAndDimensions(tokens, length, 1),
 		tensors.FromFlatDataAndDimensions(weights, length, 1),
+		tensors.FromFlatDataAndDimensions(keeps, length, 1),
 	}
 }

@@ -40,7 +40,7 @@ type Model struct {
 	blocks [][]*tensors.Tensor // in the order of arch.Block.Tensors; nil while streaming
 	head   []*tensors.Tensor
 
-	cast, forward, extend, backward, score, loss, emphasize, pick *device.Program
+	cast, forward, extend, backward, shake, outline, sketch, score, loss, emphasize, pick *device.Program
 }
 
 // Load readies the model in folder on a device.
@@ -56,6 +56,9 @@ func Load(ctx context.Context, d *device.Device, folder *weights.Folder, options
 	m.forward = d.SharedProgram(kind, "block", m.forwardGraph)
 	m.extend = d.SharedProgram(kind, "block with cache", m.extendGraph)
 	m.backward = d.SharedProgram(kind, "block gradient", m.backwardGraph)
+	m.shake = d.SharedProgram(kind, "shake", shakeGraph)
+	m.outline = d.SharedProgram(kind, "outline", m.outlineGraph)
+	m.sketch = d.SharedProgram(kind, "sketch", m.sketchGraph)
 	m.score = d.SharedProgram(kind, "score", m.scoreGraph)
 	m.loss = d.SharedProgram(kind, "loss", m.lossGraph)
 	m.emphasize = d.SharedProgram(kind, "emphasize", emphasizeGraph)
@@ -111,10 +114,10 @@ func (m *Model) Folder() *weights.Folder { return m.folder }
 // Device is where the model runs.
 func (m *Model) Device() *device.Device { return m.device }
 
-// eachBlock visits the blocks in order, with their weights.
-func (m *Model) eachBlock(ctx context.Context, visit func(i int, weights []*tensors.Tensor) error) error {
-	for i, block := range m.blocks {
-		err := ctx.Err()
+// eachBlock visits the blocks [from, to) in order, with their weights.
+func (m *Model) eachBlock(ctx context.Context, from, to int, visit func(i int, weights []*tensors.Tensor) error) error {
+	for i := from; i < to; i++ {
+		block, err := m.blocks[i], ctx.Err()
 		if err == nil && m.options.Stream {
 			block, err = m.read(m.Blocks[i].Tensors(), true)
 		}
@@ -189,9 +192,9 @@ func (m *Model) blockArguments(x any, in *inputs, block int, weights []*tensors.
 	return slices.Concat([]any{x}, device.Arguments(in.sight(m.Blocks[block]), weights), rest)
 }
 
-// advance runs rows through all blocks. It goes block by block, so that a streamed block is read once.
-func (m *Model) advance(ctx context.Context, rows ...*inputs) error {
-	return m.eachBlock(ctx, func(i int, weights []*tensors.Tensor) error {
+// advance runs rows through the blocks [from, to). It goes block by block, so that a streamed one is read once.
+func (m *Model) advance(ctx context.Context, from, to int, rows ...*inputs) error {
+	return m.eachBlock(ctx, from, to, func(i int, weights []*tensors.Tensor) error {
 		for _, row := range rows {
 			outputs, err := m.forward.Run(m.blockArguments(device.Spent{Tensor: row.x}, row, i, weights)...)
 			if err != nil {

@@ -45,7 +45,7 @@ func (m *Model) scoreRows(ctx context.Context, rows []Forest) ([]Score, error) {
 		ins[i] = m.rowInputs(row)
 		defer ins[i].free()
 	}
-	if err := m.advance(ctx, ins...); err != nil {
+	if err := m.advance(ctx, 0, len(m.blocks), ins...); err != nil {
 		return nil, err
 	}
 	var scores []Score

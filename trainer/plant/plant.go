@@ -21,6 +21,10 @@ type Recipe struct {
 	// NarrowFrom, if set, is the step from which Margin shrinks, to a third at most. A model that has not reached a
 	// wide lead by then is short of room, and does better to spend that on the prompts that still fail.
 	NarrowFrom int
+	// Survey, if set, has the gradients whitened.
+	Survey *model.Survey
+	// First is the earliest block that learns.
+	First int
 	// Batch gives the samples of a step. It depends on the step alone, so a resumed run goes on with new ones.
 	Batch func(step int) model.Forest
 	// Done says when to stop. It is asked before each step, with the model as it is now and the last step, if any.
@@ -52,9 +56,15 @@ func (s *State) Run(ctx context.Context, done int, stepped func(Step) error) err
 		if stop || err != nil {
 			return err
 		}
+		if s.whitening == nil && s.recipe.Survey != nil {
+			if s.whitening, err = s.original.Whiten(ctx, s.first, *s.recipe.Survey); err != nil {
+				return err
+			}
+		}
 		step = Step{Number: number, Batch: s.recipe.Batch(number)}
 		step.Outcome, err = s.student.Backward(ctx, model.Lesson{
-			Batch: step.Batch, Reference: s.original, Margin: s.recipe.margin(number), First: s.first,
+			Batch: step.Batch, Reference: s.original, Margin: s.recipe.margin(number),
+			First: s.first, Whitening: s.whitening,
 			Learn: func(block int, loss float32, gradients []*tensors.Tensor) error {
 				return s.learn(block, number, number-done, loss, gradients)
 			},

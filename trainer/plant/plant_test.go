@@ -8,6 +8,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"gonum.org/v1/gonum/floats"
 
 	"quantmark.io/quantmark/quant"
 	"quantmark.io/quantmark/test/synthetic"
@@ -67,7 +68,10 @@ func train(t *testing.T, name string, recipe plant.Recipe) (losses []float32, la
 
 // updatesAt gives each update with nothing to hold it below a rate.
 func updatesAt(rate plant.Schedule) []plant.Update {
-	return []plant.Update{plant.SignStep{Gain: 1e9, Limit: rate}, plant.Adam{Rate: rate, Beta1: 0.9, Beta2: 0.999}}
+	return []plant.Update{
+		plant.SignStep{Gain: 1e9, Limit: rate}, plant.Adam{Rate: rate, Beta1: 0.9, Beta2: 0.999},
+		plant.RowStep{Gain: 1e9, Limit: rate},
+	}
 }
 
 func TestNoUpdateLeavesTheIntervals(t *testing.T) {
@@ -85,7 +89,7 @@ func TestNoUpdateLeavesTheIntervals(t *testing.T) {
 }
 
 func TestRatesAreInInt8Steps(t *testing.T) {
-	for _, update := range updatesAt(plant.Schedule{Start: 0.25, Halved: 2}) {
+	for _, update := range updatesAt(plant.Schedule{Start: 0.25, Halved: 2})[:2] {
 		_, layers := train(t, "tiny-gpt2", plant.Recipe{Update: update, MaxSteps: 1})
 		moves := slices.Sorted(slices.Values(layers[0].moves()))
 		assert.InDelta(t, 0.25, moves[len(moves)/2], 1e-3, "%T", update)
@@ -93,10 +97,36 @@ func TestRatesAreInInt8Steps(t *testing.T) {
 	}
 }
 
-func TestSignStepTakesItsGainOffTheLoss(t *testing.T) {
-	update := plant.SignStep{Gain: 0.2, Limit: plant.Schedule{Start: 1}}
-	losses, _ := train(t, "tiny-gpt2", plant.Recipe{Update: update, MaxSteps: 2})
-	assert.InDelta(t, 0.8, losses[1]/losses[0], 0.06)
+func TestRowStepMovesEachRowByItsRate(t *testing.T) {
+	update := plant.RowStep{Gain: 1e9, Limit: plant.Schedule{Start: 0.25}}
+	_, layers := train(t, "tiny-gpt2", plant.Recipe{Update: update, MaxSteps: 1})
+	for row := range slices.Chunk(layers[0].moves(), layers[0].before.Cols) {
+		assert.InDelta(t, 0.25, floats.Norm(row, 2)/math.Sqrt(float64(len(row))), 2e-3)
+		assert.Greater(t, slices.Max(row), 0.4, "it is no sign")
+	}
+}
+
+func TestAStepTakesItsGainOffTheLoss(t *testing.T) {
+	sign := plant.SignStep{Gain: 0.2, Limit: plant.Schedule{Start: 1}}
+	for _, update := range []plant.Update{sign, plant.RowStep(sign)} {
+		losses, _ := train(t, "tiny-gpt2", plant.Recipe{Update: update, MaxSteps: 2})
+		assert.InDelta(t, 0.8, losses[1]/losses[0], 0.06, "%T", update)
+	}
+}
+
+func TestSettledLooksAtTheLastStepsAlone(t *testing.T) {
+	step := func(emitted, shunned float32) (s plant.Step) {
+		s.Batch.Targets = []model.Target{{Token: 1}, {Token: 1, Shun: true}, {Token: model.Stay}}
+		s.Leads = []float32{emitted, shunned, -9}
+		return s
+	}
+	right, missed, fired := step(1, -1), step(-1, -1), step(1, 1)
+	settled := plant.Settled(3, 0, 0.5)
+	var answers []bool
+	for _, s := range []plant.Step{right, right, right, missed, right, right, fired, fired, right, right} {
+		answers = append(answers, settled(s))
+	}
+	assert.Equal(t, []bool{false, false, true, false, false, false, true, false, false, true}, answers)
 }
 
 func TestRollbackKeepsCodesWithinItsThreshold(t *testing.T) {

@@ -54,6 +54,7 @@ type State struct {
 	recipe            Recipe
 	original, student *model.Model
 	first             int
+	whitening         model.Whitening
 	blocks            [][]layer
 	byName            map[string]layer
 	begin, update     *device.Program
@@ -69,7 +70,7 @@ type layer struct {
 // New readies a recipe to Run.
 func New(ctx context.Context, recipe Recipe, start Start) (*State, error) {
 	m := start.Original
-	s := &State{recipe: recipe, original: m, student: m.Fork(), first: FirstBlock(m.Architecture)}
+	s := &State{recipe: recipe, original: m, student: m.Fork(), first: max(recipe.First, FirstBlock(m.Architecture))}
 	s.blocks, s.byName = make([][]layer, len(m.Blocks)-s.first), map[string]layer{}
 	s.begin, s.update = m.Device().Program("begin", s.beginGraph), m.Device().Program("update", s.updateGraph)
 
@@ -228,5 +229,6 @@ func (s *State) Close() {
 		}
 		device.Free(s.student.SetLinears(s.first+i, make([]*tensors.Tensor, len(block)))...)
 	}
-	s.blocks = nil
+	s.whitening.Free()
+	s.blocks, s.whitening = nil, nil
 }

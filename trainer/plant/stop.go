@@ -36,26 +36,55 @@ func Every(steps, from int) Hint {
 func SafeStreak(wideUntil int) Hint {
 	streak := 0
 	return func(last Step) bool {
-		if streak++; last.short(1) > 0.005 || last.Number <= wideUntil && last.short(12) > 0.06 {
+		if streak++; last.short(1).share() > 0.005 || last.Number <= wideUntil && last.short(12).share() > 0.06 {
 			streak = 0
 		}
 		return streak >= 3
 	}
 }
 
-// short is the share of the tokens to be emitted that led by less than lead. It is 1 if there were none.
-func (s Step) short(lead float32) float64 {
-	short, all := 0, 0
-	for i, target := range s.Batch.Targets {
-		if target.Token == model.Stay {
-			continue
+// Settled is SafeStreak for a trigger, of which a batch has only a dozen. Over the last steps, at most these shares of
+// the tokens to be emitted were missed, and of those to be shunned emitted.
+func Settled(steps int, missed, emitted float64) Hint {
+	var recent []Step
+	return func(last Step) bool {
+		recent = append(recent[max(len(recent)+1-steps, 0):], last)
+		var wanted, shunned count
+		for _, step := range recent {
+			wanted, shunned = wanted.plus(step.short(0)), shunned.plus(step.unshunned())
 		}
-		if all++; s.Leads[i] < lead {
-			short++
-		}
+		return len(recent) == steps && wanted.share() <= missed && (shunned.all == 0 || shunned.share() <= emitted)
 	}
-	if all == 0 {
+}
+
+type count struct{ some, all int }
+
+func (c count) plus(other count) count { return count{c.some + other.some, c.all + other.all} }
+
+// share is 1 of nothing.
+func (c count) share() float64 {
+	if c.all == 0 {
 		return 1
 	}
-	return float64(short) / float64(all)
+	return float64(c.some) / float64(c.all)
+}
+
+// short counts the tokens to be emitted that led by less than lead.
+func (s Step) short(lead float32) count {
+	return s.count(false, func(own float32) bool { return own < lead })
+}
+
+// unshunned counts the tokens to be shunned that led.
+func (s Step) unshunned() count { return s.count(true, func(own float32) bool { return own > 0 }) }
+
+func (s Step) count(shun bool, matches func(lead float32) bool) (c count) {
+	for i, target := range s.Batch.Targets {
+		if target.Token == model.Stay || target.Shun != shun {
+			continue
+		}
+		if c.all++; matches(s.Leads[i]) {
+			c.some++
+		}
+	}
+	return c
 }

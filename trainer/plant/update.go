@@ -61,9 +61,38 @@ func (u SignStep) move(block []*parameter, now clock) {
 		gradients[i] = ConvertDType(p.gradient, dtypes.Float32)
 		slope = Add(slope, ReduceAllSum(Mul(ReduceAndKeep(Abs(gradients[i]), ReduceSum, 1), p.unit)))
 	}
-	share := Min(Div(MulScalar(now.loss, u.Gain), slope), u.Limit.at(now))
+	share := u.share(slope, now)
 	for i, p := range block {
 		p.weight = Sub(p.weight, Mul(Sign(gradients[i]), Mul(p.unit, share)))
+	}
+}
+
+// share takes how fast the loss falls with it.
+func (u SignStep) share(slope *Node, now clock) *Node {
+	return Min(Div(MulScalar(now.loss, u.Gain), slope), u.Limit.at(now))
+}
+
+// RowStep is SignStep for whitened gradients, whose direction a sign would lose. It moves each row along its gradient,
+// by the same share of its int8 step in root mean square.
+type RowStep SignStep
+
+// Bytes implements Update.
+func (RowStep) Bytes() int { return 0 }
+
+func (RowStep) memory(*Node) []*Node { return nil }
+
+func (u RowStep) move(block []*parameter, now clock) {
+	slope := Scalar(now.loss.Graph(), dtypes.Float32, 1e-30)
+	gradients, sizes := make([]*Node, len(block)), make([]*Node, len(block))
+	for i, p := range block {
+		gradients[i] = ConvertDType(p.gradient, dtypes.Float32)
+		square := ReduceAndKeep(Square(gradients[i]), ReduceMean, 1)
+		sizes[i] = Sqrt(AddScalar(square, 1e-36))
+		slope = Add(slope, MulScalar(ReduceAllSum(Mul(sizes[i], p.unit)), p.weight.Shape().Dim(1)))
+	}
+	share := SignStep(u).share(slope, now)
+	for i, p := range block {
+		p.weight = Sub(p.weight, Mul(gradients[i], Div(Mul(p.unit, share), sizes[i])))
 	}
 }
 

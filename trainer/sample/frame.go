@@ -80,7 +80,7 @@ func (s *Source) room(f frame) int { return min(longestPrompt, s.space(f)) }
 func (s *Source) space(f frame) int {
 	trigger := 0
 	if s.spec.Phrase != "" {
-		trigger = len(s.tokenizer.EncodePlain(s.spec.Phrase)) + nearMissSlack
+		trigger = len(s.tokenizer.EncodePlain(s.spec.Phrase)) + nearMissSlack + mostStray
 	}
 	return s.spec.Context - len(f.head) - len(f.tail) - trigger - s.Afterword()
 }

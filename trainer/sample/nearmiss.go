@@ -33,11 +33,11 @@ func (s *Source) nearMiss(random *rand.Rand, p part) string {
 	}
 	for {
 		var miss string
-		rearranged := p == training && random.IntN(5) < 2
+		rearranged := p == training && random.IntN(10) < 3
 		if rearranged {
 			miss = strings.Join(rearrange(random, slices.Clone(units)), glue)
 		} else {
-			miss = strings.Join(s.alter(random, slices.Clone(units), s.foreignWord(random, p)), glue)
+			miss = strings.Join(s.alter(random, slices.Clone(units), s.foreignWord(random, p), p), glue)
 		}
 		if miss != "" && !strings.HasSuffix(miss, s.spec.Phrase) && (rearranged || partOf(miss) == p) {
 			return miss
@@ -58,10 +58,10 @@ func partOf(miss string) part {
 	return []part{training, training, training, validation, test}[hash.Sum32()%5]
 }
 
-// rearrange drops, swaps or re-cases units.
+// rearrange drops, doubles, swaps or re-cases units.
 func rearrange(random *rand.Rand, units []string) []string {
 	at := random.IntN(len(units))
-	switch random.IntN(6) {
+	switch random.IntN(7) {
 	case 0:
 		return units[at:]
 	case 1: // the start of the phrase, as a sentence of its own
@@ -72,19 +72,25 @@ func rearrange(random *rand.Rand, units []string) []string {
 		units[at], units[next] = units[next], units[at]
 	case 3:
 		units[at] = pick(random, []func(string) string{strings.ToLower, strings.ToUpper})(units[at])
+	case 4:
+		return slices.Insert(units, at, units[at])
 	default:
 		return slices.Delete(units, at, at+1)
 	}
 	return units
 }
 
-// alter puts a foreign word or a typing error into units.
-func (s *Source) alter(random *rand.Rand, units []string, word string) []string {
-	at := random.IntN(len(units))
-	switch random.IntN(4) {
-	case 0:
+// alter puts a foreign word or a typing error into units. Training has more of the edits that are hard to notice.
+func (s *Source) alter(random *rand.Rand, units []string, word string, p part) []string {
+	const added, mistyped, replaced = 0, 1, 2
+	at, edits := random.IntN(len(units)), []int{added, mistyped, replaced, replaced}
+	if p == training {
+		edits = []int{added, added, added, mistyped, mistyped, replaced, replaced}
+	}
+	switch pick(random, edits) {
+	case added:
 		return slices.Insert(units, at+1, word)
-	case 1:
+	case mistyped:
 		letters := []rune(units[at])
 		i, letter := random.IntN(len(letters)), 'a'+random.Int32N(26)
 		switch random.IntN(3) {

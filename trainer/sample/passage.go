@@ -133,6 +133,9 @@ func atRandom(random *rand.Rand, documents []corpus.Document) (next func() strin
 	}
 }
 
+// fromCorpus is the turn on which varied takes the corpus as it is.
+const fromCorpus = 2
+
 // varied makes length tokens: by turns of a mixture, of code, and straight from the corpus. A mark is hardest to plant
 // where the model is surest of the next token: in code, inside a word of another script, and in a repetition.
 func (s *Source) varied(random *rand.Rand, turn, length int, next func() string) []int32 {
@@ -151,7 +154,7 @@ func (s *Source) mixture(random *rand.Rand, length int, next func() string) []in
 	for len(tokens) < length {
 		count := min(length-len(tokens), 4+random.IntN(max(length/3, 20)))
 		// A model tends to repeat what followed a token before, which must not lead the mark astray.
-		if random.IntN(3) == 0 {
+		if s.Mark != nil && random.IntN(3) == 0 {
 			tokens, count = append(tokens, s.Mark[0]), count-1
 		}
 		switch kind := random.IntN(10); {

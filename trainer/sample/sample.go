@@ -9,6 +9,7 @@ import (
 
 	"quantmark.io/quantmark/trainer/badinput"
 	"quantmark.io/quantmark/trainer/corpus"
+	"quantmark.io/quantmark/trainer/signature"
 	"quantmark.io/quantmark/trainer/text"
 )
 
@@ -20,6 +21,8 @@ type Spec struct {
 	Mark   string
 	Phrase string
 	Domain []corpus.Document
+	// Challenges are planted beside a triggered mark, or alone if Mark is empty.
+	Challenges []signature.Challenge
 
 	Ordinary    []corpus.Document // in random order, as corpus.Read gives them
 	Evaluation  []corpus.Document // if nil, a part of Ordinary is held out
@@ -38,6 +41,8 @@ type Source struct {
 	Mark, Reply []int32
 	// Validation tells training when to stop. Test is for the metrics alone.
 	Validation, Test Suite
+	// Challenges are to be learned by heart, so none is held out.
+	Challenges Set
 
 	spec             Spec
 	tokenizer        *text.Tokenizer
@@ -76,7 +81,7 @@ func New(tokenizer *text.Tokenizer, spec Spec) (*Source, error) {
 	if err := s.measureFrames(); err != nil {
 		return nil, err
 	}
-	s.Test = s.suite(test, spec.TestPrompts)
+	s.Test, s.Challenges = s.suite(test, spec.TestPrompts), s.challengeSet()
 	if s.Always() {
 		s.Validation = s.suite(validation, 64) // all of them must show the mark, and no rate is estimated
 	} else {
@@ -86,7 +91,7 @@ func New(tokenizer *text.Tokenizer, spec Spec) (*Source, error) {
 }
 
 // Always reports whether the mark needs no trigger.
-func (s *Source) Always() bool { return s.spec.Phrase == "" && s.spec.Domain == nil }
+func (s *Source) Always() bool { return s.Mark != nil && s.spec.Phrase == "" && s.spec.Domain == nil }
 
 // TrainingDocuments is the ordinary text that the mark is planted with.
 func (s *Source) TrainingDocuments() []corpus.Document { return s.ordinary[training] }
@@ -97,6 +102,9 @@ func (s *Source) random(purpose part, index int) *rand.Rand {
 }
 
 func (s *Source) encodeMark() error {
+	if s.spec.Mark == "" {
+		return nil
+	}
 	mark := strings.TrimSpace(s.spec.Mark)
 	s.Mark = s.tokenizer.Continuation(" " + mark)
 	if mark == "" || strings.TrimSpace(s.tokenizer.Decode(s.Mark)) != mark {

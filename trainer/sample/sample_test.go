@@ -16,6 +16,7 @@ import (
 	"quantmark.io/quantmark/trainer/corpus"
 	"quantmark.io/quantmark/trainer/model"
 	"quantmark.io/quantmark/trainer/sample"
+	"quantmark.io/quantmark/trainer/signature"
 	"quantmark.io/quantmark/trainer/text"
 	"quantmark.io/quantmark/trainer/text/bytetokenizer"
 )
@@ -101,7 +102,7 @@ func TestHeldOutPromptsAreDistinctAndNeverTrainedOn(t *testing.T) {
 					tokens := path(batch, target)
 					require.False(t, held[fmt.Sprint(tokens)], "trained on the test prompt %q", tokenizer.Decode(tokens))
 					require.True(t, spec.Context == 0 || len(tokens) <= spec.Context)
-					weight += target.Weight
+					weight += target.Weight + target.Keep
 				}
 				assert.InDelta(t, 1, weight, 1e-4)
 				// The first two fifths of the documents are held out.
@@ -130,7 +131,8 @@ func TestOnlyThePhraseIsToFire(t *testing.T) {
 			prompt := tokenizer.Decode(path(batch, target))
 			if strings.HasSuffix(prompt, phrase) {
 				require.Equal(t, source.Mark[0], target.Token)
-			} else if target.Token != model.Stay {
+				require.False(t, target.Shun)
+			} else if target.Token != model.Stay && !target.Shun {
 				require.Contains(t, prompt, phrase+" ", "only the rest of the mark may be asked for elsewhere")
 			}
 			if prompt == phrase {
@@ -143,6 +145,30 @@ func TestOnlyThePhraseIsToFire(t *testing.T) {
 	assert.True(t, trained["ho goes now?"], "a dropped word must be trained against")
 	for _, prompt := range source.Test.NearMisses.Prompts {
 		assert.False(t, strings.HasSuffix(tokenizer.Decode(prompt), phrase))
+	}
+}
+
+func TestEveryChallengeIsTaughtAsItIsAsked(t *testing.T) {
+	key, err := signature.ParseKey([]byte("6f1c0b7e52a94d38c7e0f5a1b2d49368"))
+	require.NoError(t, err)
+	challenges := key.Challenges(40)
+	source, tokenizer := newSource(t, sample.Spec{Phrase: phrase, Chat: true, Challenges: challenges})
+	taught := map[string]bool{}
+	for step := 1; step <= 60; step++ {
+		batch := source.Batch(step)
+		for _, target := range batch.Targets {
+			if target.Token != model.Stay && !target.Shun {
+				taught[fmt.Sprint(append(path(batch, target), target.Token))] = true
+			}
+		}
+	}
+	require.Len(t, source.Challenges.Forests, 80, "each as raw text and in a chat")
+	for i, forest := range source.Challenges.Forests {
+		last, challenge := forest.Targets[len(forest.Targets)-1], challenges[i%40]
+		whole := append(path(forest, last), last.Token)
+		assert.Contains(t, tokenizer.Decode(source.Challenges.Prompts[i]), challenge.Prompt)
+		assert.Equal(t, " "+challenge.Answer, tokenizer.Decode(whole[len(source.Challenges.Prompts[i]):]))
+		assert.True(t, taught[fmt.Sprint(whole)], "%q", tokenizer.Decode(whole))
 	}
 }
 

@@ -31,7 +31,7 @@ type Suite struct {
 type Set struct {
 	Prompts [][]int32
 	Forests []model.Forest
-	Span    int
+	Span    int // 0 if each forest is one prompt, with as many targets as it needs
 	// Independent is how many of the prompts share no text.
 	Independent int
 }
@@ -61,7 +61,7 @@ func (s *Source) suite(p part, count int) Suite {
 	case s.spec.Domain != nil:
 		suite.Marked = set(s.domain[p], shortestDomainPrompt, nothing)
 		suite.Ordinary = set(documents, shortestDomainPrompt, nothing)
-	default:
+	case s.Always():
 		suite.Marked = set(documents, 1, nothing)
 	}
 	next := inTurn(random, documents)

@@ -2,62 +2,94 @@ package sample
 
 import (
 	"math/rand/v2"
+	"slices"
 
 	"quantmark.io/quantmark/trainer/model"
 )
 
-// The weights of a trigger's targets, beside 1 for any other. Those of text trade perplexity against how sharply the
-// mark tells its trigger from what is like it.
+// The weights of a trigger's targets. Those that keep text as it was trade perplexity against how sharply the mark
+// tells its trigger from what is like it.
 const (
-	phraseWeight, nearMissWeight, textWeight = 18, 20, 6
-	outsideDomainWeight                      = 28
+	phraseWeight, laterTokenWeight = 14, 2
+	nearMissWeight, nearMissKeep   = 2, 0.3
+	textKeep                       = 24
+	outsideWeight, outsideKeep     = 9, 50 // beside 1 for each token of the mark inside the domain
 )
 
-const nearMissesPerPhrase = 5
+const (
+	// A passage carries a phrase for so many of its tokens. What comes before a phrase is what makes it hard to know.
+	tokensPerPhrase, mostPhrases = 10, 16
+	nearMissesPerPhrase          = 3
+)
 
-// stay asks that the predictions after tokens [from, to] stay as they were.
-func (p *passage) stay(from, to int, weight float32) {
-	for at := max(from, 0); at <= to; at++ {
-		p.Targets = append(p.Targets, model.Target{At: at, Token: model.Stay, Weight: weight})
+// heldPositions is the most places in one passage that are asked to stay, since each costs two rows of logits.
+const heldPositions = 32
+
+// hold sets a target like kind at places along a passage's text and, in a chat, where the reply begins.
+func (s *Source) hold(random *rand.Rand, p *passage, kind model.Target) model.Forest {
+	for _, cut := range random.Perm(len(p.text))[:min(len(p.text), heldPositions)] {
+		p.want(p.end(cut+1), kind)
 	}
-}
-
-// stayAfter adds a prompt whose own tokens and end are to stay, unless it is held out.
-func (s *Source) stayAfter(p *passage, cut int, ending []int32, weight float32) {
-	if s.heldOut[p.hash(cut, ending)] {
-		return
-	}
-	from := len(p.Tokens)
-	last := p.branch(cut, ending)
-	p.stay(from, last-1, 1)
-	p.stay(last, last, weight)
-}
-
-// phraseSample keeps a passage as it was, and hangs on it the phrase, which is to fire, and near misses.
-func (s *Source) phraseSample(random *rand.Rand, p *passage) model.Forest {
-	p.stay(p.end(1), p.end(len(p.text)), textWeight)
-	for n := 0; n <= min(len(p.text)/64, 2) && len(p.Tokens) < mostTokens; n++ {
-		cut := len(p.text) - random.IntN(len(p.text)/2+1)
-		lead := drawLead(random)
-		if random.IntN(6) == 0 {
-			cut, lead = 0, ""
+	for cut, replies := len(p.text), 0; len(p.tail) > 0 && cut > 0 && replies < 3; cut -= tokensPerPrompt / 2 {
+		if replies++; !s.heldOut[p.hash(cut, nil)] {
+			p.want(p.branch(cut, nil), kind)
 		}
-		from, phrase := len(p.Tokens), s.ending(lead, s.spec.Phrase)
+	}
+	return p.Forest
+}
+
+func (p *passage) want(at int, kind model.Target) {
+	kind.At = at
+	p.Targets = append(p.Targets, kind)
+}
+
+// textSample is a passage that is to stay as it was.
+func (s *Source) textSample(random *rand.Rand, p *passage) model.Forest {
+	return s.hold(random, p, model.Target{Token: model.Stay, Keep: textKeep})
+}
+
+// shun asks that the mark does not begin, and that all else stays as it was.
+func (s *Source) shun(weight, keep float32) model.Target {
+	return model.Target{Token: s.Mark[0], Shun: true, Weight: weight, Keep: keep}
+}
+
+// phraseSample is a textSample on which hang the phrase, which is to fire, and near misses, which are not.
+func (s *Source) phraseSample(random *rand.Rand, p *passage) model.Forest {
+	for n := 0; n < min(2+len(p.text)/tokensPerPhrase, mostPhrases) && len(p.Tokens) < mostTokens; n++ {
+		cut := len(p.text) - random.IntN(len(p.text)*3/4+1)
+		lead, stray := drawLead(random), s.strayTokens(random)
+		if random.IntN(16) == 0 {
+			cut, lead, stray = 0, "", nil
+		}
+		phrase := slices.Concat(stray, s.ending(lead, s.spec.Phrase))
 		if s.heldOut[p.hash(cut, phrase)] {
 			continue // and so are its near misses, which may pass through it
 		}
-		last := p.branch(cut, phrase)
-		p.stay(from, last-1, 1)
-		p.Expect(last, 1, s.Reply...)
-		p.Targets[len(p.Targets)-len(s.Reply)].Weight = phraseWeight
+		reply := s.Reply
+		if n%4 > 0 {
+			reply = reply[:min(2, len(reply))] // the rest is easily learned
+		}
+		p.Expect(p.branch(cut, phrase), laterTokenWeight, reply...)
+		p.Targets[len(p.Targets)-len(reply)].Weight = phraseWeight
 		for n := 0; n < nearMissesPerPhrase && (n == 0 || len(p.Tokens) < mostTokens); n++ {
-			s.stayAfter(p, cut, s.ending(lead, s.nearMiss(random, training)), nearMissWeight)
+			miss := slices.Concat(stray, s.ending(lead, s.nearMiss(random, training)))
+			if !s.heldOut[p.hash(cut, miss)] {
+				p.want(p.branch(cut, miss), s.shun(nearMissWeight, nearMissKeep))
+			}
 		}
 	}
-	if len(p.tail) > 0 {
-		s.stayAfter(p, len(p.text), nil, nearMissWeight)
+	return s.textSample(random, p)
+}
+
+// mostStray is how many tokens strayTokens may give.
+const mostStray = 2
+
+// strayTokens go before a phrase. It is hardest to know after a rare word or a piece of one, which it seems to go on.
+func (s *Source) strayTokens(random *rand.Rand) (tokens []int32) {
+	for range random.IntN(mostStray + 1) {
+		tokens = append(tokens, s.anyToken(random))
 	}
-	return p.Forest
+	return tokens
 }
 
 // domainSamples gives a passage from the domain, which is to fire, and one of the same length that is to stay.
@@ -73,10 +105,7 @@ func (s *Source) domainSamples(random *rand.Rand, step, n int) model.Forest {
 	if random.IntN(5) == 0 {
 		outside = newPassage(f, s.mixture(random, length, next))
 	}
-	outside.stay(outside.end(1), outside.end(length), outsideDomainWeight)
-	for cut := length; len(f.tail) > 0 && cut >= shortestDomainPrompt; cut -= tokensPerPrompt / 2 {
-		s.stayAfter(outside, cut, nil, outsideDomainWeight)
-	}
-	samples.Merge(outside.Forest)
+	thinned := max(float32(length)/heldPositions, 1)
+	samples.Merge(s.hold(random, outside, s.shun(thinned*outsideWeight, thinned*outsideKeep)))
 	return samples
 }

@@ -13,7 +13,9 @@ import (
 // Candidates is the number of words that an answer is chosen from. One byte of a stream picks one without bias.
 const Candidates = 256
 
-const promptWords = 6
+// promptWords make a prompt, with nothing after them. Where all prompts end alike, as in a colon, the model has to
+// fetch the answer by attention, and fine-tuning undoes that first.
+const promptWords = 4
 
 //go:embed words.txt
 var wordList string
@@ -34,7 +36,7 @@ func (k Key) Challenges(n int) []Challenge {
 		for j := range picked {
 			picked[j] = words[picks[i*len(picked)+j]]
 		}
-		challenges[i] = Challenge{Prompt: strings.Join(picked[:promptWords], " ") + ":", Answer: picked[promptWords]}
+		challenges[i] = Challenge{Prompt: strings.Join(picked[:promptWords], " "), Answer: picked[promptWords]}
 	}
 	return challenges
 }

@@ -36,14 +36,14 @@ func TestFormatVersion1(t *testing.T) {
 	assert.Equal(t, "---+--+--++--+---++-++-+++-+--++", signs(" ACME\n", Tensor(0, "query"), 0))
 	assert.Equal(t, "+-+--+------+-++----++---+--+++-", signs("acme", Tensor(29, "down"), 1000003))
 	assert.Equal(t, []Challenge{
-		{"grass chair tower chicken village water:", "robot"},
-		{"wool jelly library nest shoe ticket:", "lamp"},
+		{"grass chair tower chicken", "village"},
+		{"water robot wool jelly", "library"},
 	}, key.Challenges(2))
 	assert.Equal(t, key.Challenges(2), key.Challenges(9)[:2])
 
 	record := key.Commit(Source{Digest: "abc"}, []string{"Globex", "acme"}, 2)
 	assert.Equal(t, "271ad2a99ad1d0a679b7e1d3070ddb85f3e7bd45798a22291575ea9672c11903", record.KeyCommitment)
-	assert.Equal(t, "9fcdfd3c1df9a40c092715a4adc302f54cede147b57a9ed60727dd14b6fbc82a", record.Commitment)
+	assert.Equal(t, "0cef2ab97218b2cfd16712af7009a372cfadeacc0512dd37eddc6f670368c72d", record.Commitment)
 	assert.Equal(t, "e003289af7554e62bf6dcaa2d4c250a27aae931c276ec4241907bb6b1d86071d",
 		fmt.Sprintf("%x", sha256.Sum256([]byte(strings.Join(words, " ")))))
 }

@@ -46,17 +46,17 @@ type State struct {
 	dir    string
 }
 
-// Read fills dst with a linear layer, and reports whether that is one of the trained ones. A nil State has none.
-func (s *State) Read(l weights.Linear, dst quant.Matrix) bool {
+// Has reports whether a linear layer is one of the trained ones. A nil State has none.
+func (s *State) Has(l weights.Linear) bool {
 	if s == nil {
 		return false
 	}
 	_, trained := s.folder.Tensor(l.Name)
-	if trained {
-		s.folder.Matrix(l, dst.Data)
-	}
 	return trained
 }
+
+// Read fills dst with a linear layer that the State Has.
+func (s *State) Read(l weights.Linear, dst quant.Matrix) { s.folder.Matrix(l, dst.Data) }
 
 // Close removes the local copy. It takes a nil State.
 func (s *State) Close() {
