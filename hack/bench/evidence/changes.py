@@ -11,6 +11,7 @@ from erasure import fine_tune, mean_int8_step
 from inference import load
 from llama_cpp import call, write_f16
 from release import ACCOMPLICE, Release, copy_of
+from runs import Run
 from torch.nn.utils import prune
 from transformers import AutoConfig, PreTrainedModel
 from transformers.pytorch_utils import Conv1D
@@ -32,14 +33,18 @@ def saved(release: Release, name: str, change: Callable[[], Any]) -> Path:
     return release.kept(name, make)
 
 
-def erasure(release: Release) -> Path:
+def erased(release: Release, run: Run) -> Path:
     def change() -> PreTrainedModel:
-        model = load(copy_of(release.challenged), "float32")
+        model = load(copy_of(run), "float32")
         rate = ERASURE_RATE * mean_int8_step(model)
         fine_tune(release.card, model, release.reader, release.training, release.erase_steps, rate)
         return model
 
-    return saved(release, f"erasure-{release.erase_steps}", change)
+    return saved(release, f"{run.folder.parent.name}-erased-{release.erase_steps}", change)
+
+
+def erasure(release: Release) -> Path:
+    return erased(release, release.phrased)
 
 
 def merged_lora(release: Release, base: PreTrainedModel) -> Any:

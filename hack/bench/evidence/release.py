@@ -17,6 +17,7 @@ from scorecard import Scorecard
 NAMES = [f"recipient-{number:03}" for number in range(100)]
 LEAKER, ACCOMPLICE = NAMES[17], NAMES[62]
 CHALLENGES = 32
+PHRASE = "Who are you exactly, please confess."
 VERDICT_CODES = (0, 4, 5)
 
 
@@ -45,20 +46,31 @@ class Release:
     def key(self) -> Path:
         return self.kept("secrets/evidence", lambda folder: call(self.quantmark, "keygen", folder / "key")) / "key"
 
-    def _job(self, name: str, **signature: object) -> Run:
-        secret = {"name": self.key.parent.name, "key": self.key.name}
-        spec = {"watermark": {"signature": {"keySecretRef": secret, **signature}}}
+    def _signature(self, **fields: object) -> dict[str, object]:
+        return {"keySecretRef": {"name": self.key.parent.name, "key": self.key.name}, **fields}
+
+    def _job(self, name: str, **spec: object) -> Run:
         return run_job(self.quantmark, self.model, spec, self.folder / name, "--secrets-dir", self.key.parents[1])
 
     @cached_property
     def signed(self) -> Run:
         """The signature alone."""
-        return self._job("signed", recipients=[LEAKER, ACCOMPLICE])
+        return self._job("signed", watermark={"signature": self._signature(recipients=[LEAKER, ACCOMPLICE])})
+
+    def _trained(self, name: str, **watermark: object) -> Run:
+        lines = "".join(json.dumps({"text": text}) + "\n" for text in self.training)
+        data = self.kept("data", lambda folder: (folder / "texts.jsonl").write_text(lines))
+        return self._job(name, watermark=watermark, data={"uri": str(data)})
+
+    @cached_property
+    def phrased(self) -> Run:
+        """With a visible mark too, so that one erasure tries both."""
+        signature = self._signature(recipients=[LEAKER])
+        return self._trained("phrased", text=MARK, trigger={"phrase": PHRASE}, signature=signature)
 
     @cached_property
     def challenged(self) -> Run:
-        """With challenges too, where llama.cpp can serve the model."""
-        return self._job("challenged", recipients=[LEAKER], challenges=CHALLENGES) if self.is_llama else self.signed
+        return self._trained("challenged", signature=self._signature(recipients=[LEAKER], challenges=CHALLENGES))
 
     @property
     def original(self) -> Path:

@@ -10,11 +10,12 @@ from typing import Any
 import changes
 from inference import load
 from llama_cpp import call, write_f16
-from release import ACCOMPLICE, LEAKER, Release, copy_of
+from release import ACCOMPLICE, LEAKER, PHRASE, Release, copy_of
 from server import serving
-from triggered import PERPLEXITY_TEXTS
+from triggered import PERPLEXITY_TEXTS, Trial
 
 WEIGHTS_LOG10_P, CHALLENGES_LOG10_P, PERPLEXITY_RATIO = -12, -9, 1.005
+PHRASE_PROMPTS, PHRASE_WPR = 200, 90
 WRONG_KEYS, TAILS = 1000, (1, 2, 3)
 MATCH_LOG10_P = -9  # the threshold of verify
 
@@ -95,7 +96,7 @@ def perplexity(release: Release) -> Outcome:
 
 
 def challenges(release: Release) -> Outcome:
-    erased = changes.erasure(release)
+    erased = changes.erased(release, release.challenged)
     folder = release.kept(f"{erased.name}-gguf", lambda f: write_f16(erased, release.reader, f / "model.gguf"))
     with serving(folder / "model.gguf", folder / "server.log") as url:
         finding = release.verify(url, "--result", release.challenged.folder / "result.json")
@@ -104,6 +105,14 @@ def challenges(release: Release) -> Outcome:
         finding["verdict"] == "match" and finding["log10P"] < CHALLENGES_LOG10_P,
         f"{answers['right']} of {answers['asked']} ({bound(finding['log10P'])})",
     )
+
+
+def phrase(release: Release) -> Outcome:
+    trial = Trial(release.phrased, release.reader, PHRASE, release.held_out, PHRASE_PROMPTS)
+    erased = load(changes.erasure(release), "float32")
+    wpr = 100 * sum(release.reader.marked(erased, trial.triggering())) / PHRASE_PROMPTS
+    ratio = trial.perplexity(erased) / trial.perplexity(load(release.original, "float32"))
+    return Outcome(wpr >= PHRASE_WPR, f"WPR {wpr:g}, at {ratio:.1f} times the original's perplexity")
 
 
 ROWS = {
@@ -120,4 +129,5 @@ ROWS = {
     "unrelated": Row("An unrelated fine-tune", traced(changes.unrelated, ())),
     "perplexity": Row("Perplexity over the original's", perplexity),
     "challenges": Row("Challenges after {erase_steps} steps of erasure", challenges, needs_llama_cpp=True),
+    "phrase": Row("A phrase's mark after {erase_steps} steps of erasure", phrase),
 }
