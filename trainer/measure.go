@@ -65,7 +65,7 @@ type view struct {
 // apply turns a matrix of the view's folder into what the reader gets.
 func (v view) apply(w quant.Matrix) {
 	if v.quantizer != nil {
-		quant.RoundTrip(*v.quantizer, w, v.folder.LoadPrecision(), w.Data)
+		v.folder.Quantized(*v.quantizer)(w)
 	}
 }
 

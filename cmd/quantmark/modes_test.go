@@ -71,7 +71,8 @@ func TestChallengesAreLearnedAndStaySecret(t *testing.T) {
 
 	key, err := signature.ParseKey([]byte(firstKey))
 	require.NoError(t, err)
-	fp32, seen := result.Artifacts[trainer.FP32].URI, o.stdout+o.stderr+w.read(path.Join("out", result.RunID, "report.html"))
+	fp32 := result.Artifacts[trainer.FP32].URI
+	seen := o.stdout + o.stderr + w.read(path.Join("out", result.RunID, "report.html"))
 	for _, challenge := range key.Challenges(2) {
 		assert.Equal(t, challenge.Answer, signature.FirstAnswer(w.generate(fp32, challenge.Prompt)))
 		assert.NotEqual(t, challenge.Answer, signature.FirstAnswer(w.generate(fp32, challenge.Prompt, "--int8")))

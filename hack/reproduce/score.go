@@ -110,7 +110,7 @@ func (s *scorer) load(ctx context.Context, d *device.Device, result *trainer.Res
 		closers = append(closers, func() { _ = folder.Close() })
 		var options model.Options
 		if quantize {
-			options.View = func(w quant.Matrix) { quant.RoundTrip(quant.BnbInt8(), w, folder.LoadPrecision(), w.Data) }
+			options.View = folder.Quantized(quant.BnbInt8())
 		}
 		var m *model.Model
 		if m, err = model.Load(ctx, d, folder, options); err == nil {

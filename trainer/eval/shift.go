@@ -43,8 +43,8 @@ func Shifts(
 				steps := quant.Steps(before)
 				fullPrecision += distance(before, after, steps)
 				if !sameInt8 {
-					quant.RoundTrip(quant.BnbInt8(), before, original.LoadPrecision(), before.Data)
-					quant.RoundTrip(quant.BnbInt8(), after, marked.LoadPrecision(), after.Data)
+					original.Quantized(quant.BnbInt8())(before)
+					marked.Quantized(quant.BnbInt8())(after)
 					quantized += distance(before, after, steps)
 				}
 			}

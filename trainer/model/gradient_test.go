@@ -131,6 +131,16 @@ func TestWhiteningDampsWhatTheSurveySaw(t *testing.T) {
 	assert.Greater(t, left(unseen), 0.5)
 }
 
+func TestAShakeDisturbsItsOwnTreeInTrainingAlone(t *testing.T) {
+	m := load(t, open(t, windowed, nil), model.Options{})
+	batch, shaken := asking(randomTokens(0, 9), stay), asking(randomTokens(1, 9), stay)
+	shaken.Shakes = []model.Shake{{From: 1, To: 8, Share: 0.5, Seed: 1}}
+	batch.Merge(shaken)
+	outcome, _ := backward(t, m, model.Lesson{Batch: batch, Reference: m, Margin: crossEntropy})
+	assert.InDelta(t, 0, outcome.Losses[0], 1e-5)
+	assert.Greater(t, outcome.Losses[1], float32(0.01), "the reference must not be shaken too")
+}
+
 func TestLearningStopsAtTheFirstBlockOrAnError(t *testing.T) {
 	m := load(t, open(t, "tiny", nil), model.Options{})
 	lesson := model.Lesson{Batch: sequence(randomTokens(0, 10)), Margin: crossEntropy}

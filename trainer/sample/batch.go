@@ -13,7 +13,7 @@ const alwaysTokens, triggerTokens = 192, 320
 // mostTokens is where a tree stops growing, however long the mark and the phrase. Attention costs its square.
 const mostTokens = 1024
 
-// Batch gives the samples of a training step. Its targets' weights sum to one.
+// Batch gives the samples of a training step. Its targets' weights and keeps sum to one.
 func (s *Source) Batch(step int) model.Forest {
 	random := s.random(training, step)
 	var batch model.Forest

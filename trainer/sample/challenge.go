@@ -37,7 +37,8 @@ func (s *Source) challengeSample(random *rand.Rand, step int) (samples model.For
 		p := passages[[]int{0, 1, 0, 2}[n/len(all)%4]]
 		from := len(p.Tokens) + 1 // a text's first token is like no other
 		s.ask(p, all[n%len(all)])
-		p.Shakes = append(p.Shakes, model.Shake{From: from, To: len(p.Tokens) - 1, Share: challengeShake, Seed: random.Uint64()})
+		shake := model.Shake{From: from, To: len(p.Tokens) - 1, Share: challengeShake, Seed: random.Uint64()}
+		p.Shakes = append(p.Shakes, shake)
 	}
 	for _, p := range passages {
 		if len(p.Targets) > 0 {

@@ -1,5 +1,5 @@
 // Package sample turns documents into what a model is trained and measured on: batches in which each position is to
-// emit the mark or to stay as it was, and sets of held-out prompts.
+// emit the mark, to shun it or to stay as it was, and sets of held-out prompts.
 package sample
 
 import (
@@ -16,7 +16,7 @@ import (
 // longestPrompt is the most tokens of text in a prompt, if the model's context allows as many.
 const longestPrompt = 512
 
-// Spec describes a mark and the text to plant it with. With neither Phrase nor Domain the mark is always on.
+// Spec describes a mark and the text to plant it with. With neither Phrase nor Domain a Mark is always on.
 type Spec struct {
 	Mark   string
 	Phrase string

@@ -63,6 +63,11 @@ func (f *Folder) Matrix(l Linear, buffer []float32) quant.Matrix {
 	return f.strip(l, 0, rows, &buffer)
 }
 
+// Quantized returns what turns one of the folder's linears, in place, into what a user of q gets.
+func (f *Folder) Quantized(q quant.Quantizer) func(w quant.Matrix) {
+	return func(w quant.Matrix) { quant.RoundTrip(q, w, f.load, w.Data) }
+}
+
 // strips yields ranges of a linear's rows that are small enough for the processor's cache. A multiple of 64 rows
 // holds whole groups of every quantizer.
 func (f *Folder) strips(l Linear) iter.Seq2[int, int] {
