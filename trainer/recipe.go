@@ -86,8 +86,7 @@ func newMark(spec *v1alpha1.WatermarkJobSpec, samples *sample.Source) (p phase, 
 		p.Margin, p.usualSteps, p.MaxSteps = model.Margin{Lead: 2, Softness: 1.5}, 160, 200
 		when = plant.Every(20, 80)
 		goal = eval.All(eval.Shows(validation.Marked, 0, 0.08), eval.Hides(validation.Ordinary, 0.01))
-	default:
-		// The wide lead is also what makes a phrase or a challenge outlast fine-tuning.
+	default: // a phrase, or challenges alone
 		p.Survey = &model.Survey{Batch: samples.Survey, Damping: 0.2}
 		p.Margin, p.usualSteps, p.MaxSteps = model.Margin{Lead: 12, Softness: 4}, 120, 160
 		when = plant.Settled(20, 0.003, 0.05)

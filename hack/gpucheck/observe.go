@@ -44,6 +44,14 @@ func batch(step int) (f model.Forest) {
 	return f
 }
 
+// shakenText is a plain text under noise.
+func shakenText(index int) (f model.Forest) {
+	tokens := randomTokens(rand.New(rand.NewPCG(uint64(index), 1)), 48)
+	f.Expect(f.Grow(model.Root, tokens[0]), 1, tokens[1:]...)
+	f.Shakes = []model.Shake{{From: 1, To: len(f.Tokens) - 1, Share: 0.5}}
+	return f
+}
+
 func randomTokens(random *rand.Rand, count int) (tokens []int32) {
 	for range count {
 		tokens = append(tokens, random.Int32N(256))
@@ -118,18 +126,23 @@ func differentiate[T gotype.Supported](
 
 func (o *observation) train(ctx context.Context, m *model.Model) error {
 	usual := plant.SignStep{Gain: 2, Limit: plant.Schedule{Start: 0.3}}
-	err := signSteps(ctx, m, 3, usual, func(w, _, low, high float32) {
-		if !(low <= w && w <= high) {
-			o.outside++
+	for _, recipe := range []plant.Recipe{
+		{Update: usual, MaxSteps: 3},
+		{Update: plant.RowStep(usual), MaxSteps: 3, Survey: &model.Survey{Batch: shakenText, Damping: 0.2}},
+	} {
+		err := trainInside(ctx, m, recipe, func(w, _, low, high float32) {
+			if !(low <= w && w <= high) {
+				o.outside++
+			}
+		})
+		if err != nil {
+			return err
 		}
-	})
-	if err != nil {
-		return err
 	}
 	// One step of 1,000 int8 steps takes every weight that has a gradient to a bound, which shows the device's bounds.
 	free, moved := 0, 0
 	throw := plant.SignStep{Gain: 1e12, Limit: plant.Schedule{Start: 1000}}
-	err = signSteps(ctx, m, 1, throw, func(w, original, low, high float32) {
+	err := trainInside(ctx, m, plant.Recipe{Update: throw, MaxSteps: 1}, func(w, original, low, high float32) {
 		if w != low && w != high && w != original {
 			o.offBound++
 		}
@@ -145,18 +158,14 @@ func (o *observation) train(ctx context.Context, m *model.Model) error {
 	return err
 }
 
-// signSteps trains inside LLM.int8's intervals, and visits each weight with bounds that are computed apart from it.
-func signSteps(
-	ctx context.Context, m *model.Model, steps int, update plant.SignStep, visit func(w, original, low, high float32),
+// trainInside keeps to LLM.int8's intervals, and visits each weight with bounds that are computed apart from it.
+func trainInside(
+	ctx context.Context, m *model.Model, recipe plant.Recipe, visit func(w, original, low, high float32),
 ) error {
 	folder, preserve := m.Folder(), []quant.Quantizer{quant.BnbInt8()}
-	state, err := plant.New(ctx, plant.Recipe{
-		Room: plant.Intervals(preserve), Update: update, Margin: margin, Batch: batch, MaxSteps: steps,
-		Done: func(context.Context, *model.Model, plant.Step) (bool, error) { return false, nil },
-	}, plant.Start{Original: m, Base: func(l weights.Linear, dst quant.Matrix) error {
-		folder.Matrix(l, dst.Data)
-		return nil
-	}})
+	recipe.Room, recipe.Margin, recipe.Batch = plant.Intervals(preserve), margin, batch
+	recipe.Done = func(context.Context, *model.Model, plant.Step) (bool, error) { return false, nil }
+	state, err := plant.New(ctx, recipe, plant.Start{Original: m, Base: plant.From(folder)})
 	if err != nil {
 		return err
 	}

@@ -29,9 +29,10 @@ func TestTheBasisInvertsTheDampedCovariance(t *testing.T) {
 	tensor := func(m *mat.Dense) *tensors.Tensor {
 		return tensors.FromFlatDataAndDimensions(converted[float32](m.RawMatrix().Data), m.RawMatrix().Rows, rank)
 	}
-	x := product(normal(tokens, rank), normal(rank, width))
+	z := normal(tokens, rank)
+	x := product(z, normal(rank, width))
 	covariance := product(x.T(), x)
-	z, shift := product(x, product(x.T(), normal(tokens, rank))), damping*covariance.Trace()/width
+	shift := damping * covariance.Trace() / width
 
 	cpu, err := device.Open(device.CPU)
 	require.NoError(t, err)
@@ -51,5 +52,5 @@ func TestTheBasisInvertsTheDampedCovariance(t *testing.T) {
 	var inverse mat.Dense
 	require.NoError(t, inverse.Inverse(covariance))
 	inverse.Scale(shift, &inverse)
-	assert.InDeltaSlice(t, inverse.RawMatrix().Data, whitener.RawMatrix().Data, 5e-3, "the ridge alone may show")
+	assert.InDeltaSlice(t, inverse.RawMatrix().Data, whitener.RawMatrix().Data, 1e-4)
 }

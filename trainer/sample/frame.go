@@ -56,8 +56,8 @@ func (s *Source) measureFrames() (err error) {
 			return badinput.Errorf("%w; set training.chatTemplate to Never to mark raw text only", err)
 		}
 	}
-	if s.room(s.plain) < shortestRoom {
-		return badinput.Errorf("the mark and its trigger leave no room for a prompt in the model's context of %d tokens",
+	if s.room(s.plain) < shortestRoom || len(s.spec.Challenges) > 0 && s.space(s.plain) < longestChallenge {
+		return badinput.Errorf("what is to be planted leaves no room for a prompt in the model's context of %d tokens",
 			s.spec.Context)
 	}
 	return nil
