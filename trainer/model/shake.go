@@ -10,7 +10,7 @@ import (
 )
 
 // Shake has training add noise to what each block makes of the tokens [From, To], as a share of that block's own
-// contribution. What is learned in spite of it also outlasts the drift that fine-tuning brings to every layer.
+// contribution. What is learned in spite of it stands more of the drift that fine-tuning brings to every layer.
 type Shake struct {
 	From, To int
 	Share    float32

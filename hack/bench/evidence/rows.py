@@ -95,16 +95,19 @@ def perplexity(release: Release) -> Outcome:
     )
 
 
-def challenges(release: Release) -> Outcome:
-    erased = changes.erased(release, release.challenged)
-    folder = release.kept(f"{erased.name}-gguf", lambda f: write_f16(erased, release.reader, f / "model.gguf"))
-    with serving(folder / "model.gguf", folder / "server.log") as url:
-        finding = release.verify(url, "--result", release.challenged.folder / "result.json")
-    answers = finding["challenges"]
-    return Outcome(
-        finding["verdict"] == "match" and finding["log10P"] < CHALLENGES_LOG10_P,
-        f"{answers['right']} of {answers['asked']} ({bound(finding['log10P'])})",
-    )
+def answered(change: Callable[[Release], Path], name: str) -> Callable[[Release], Outcome]:
+    def measure(release: Release) -> Outcome:
+        served = f"{name.format(erase_steps=release.erase_steps)}-gguf"
+        folder = release.kept(served, lambda f: write_f16(change(release), release.reader, f / "model.gguf"))
+        with serving(folder / "model.gguf", folder / "server.log") as url:
+            finding = release.verify(url, "--result", release.challenged.folder / "result.json")
+        answers = finding["challenges"]
+        return Outcome(
+            finding["verdict"] == "match" and finding["log10P"] < CHALLENGES_LOG10_P,
+            f"{answers['right']} of {answers['asked']} ({bound(finding['log10P'])})",
+        )
+
+    return measure
 
 
 def phrase(release: Release) -> Outcome:
@@ -128,6 +131,15 @@ ROWS = {
     "original": Row("The original", traced(lambda release: release.original, ())),
     "unrelated": Row("An unrelated fine-tune", traced(changes.unrelated, ())),
     "perplexity": Row("Perplexity over the original's", perplexity),
-    "challenges": Row("Challenges after {erase_steps} steps of erasure", challenges, needs_llama_cpp=True),
+    "challenges-copy": Row(
+        "Challenges, from a copy as published",
+        answered(lambda release: copy_of(release.challenged), "challenged"),
+        needs_llama_cpp=True,
+    ),
+    "challenges": Row(
+        "Challenges after {erase_steps} steps of erasure",
+        answered(lambda release: changes.erased(release, release.challenged), "challenged-erased-{erase_steps}"),
+        needs_llama_cpp=True,
+    ),
     "phrase": Row("A phrase's mark after {erase_steps} steps of erasure", phrase),
 }
