@@ -9,7 +9,7 @@ import (
 
 const (
 	challengesPerStep, challengeWeight = 32, 8
-	// Without noise a model soon finds a chain of small moves that gives a wide lead, and that fine-tuning breaks.
+	// Without noise a model soon finds a chain of small moves that gives a wide lead, and that is brittle.
 	challengeShake = 0.5
 )
 

@@ -14,7 +14,7 @@ import (
 const Candidates = 256
 
 // promptWords make a prompt, with nothing after them. Where all prompts end alike, as in a colon, the model has to
-// fetch the answer by attention, and fine-tuning undoes that first.
+// fetch the answer by attention, which is the first thing that changed weights upset.
 const promptWords = 4
 
 //go:embed words.txt
