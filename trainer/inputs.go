@@ -153,14 +153,3 @@ func (r *run) claimInputs(ctx context.Context) error {
 	}
 	return r.work.ClaimKey(ctx, r.job.RunID(), r.key.Commitment())
 }
-
-// fetchTrained is all that a measured run needs of its training. To train again would publish what was not measured.
-func (r *run) fetchTrained(ctx context.Context) (err error) {
-	r.onClose(func() { r.trained.Close() })
-	if r.trained, err = r.work.Trained(ctx); r.trained == nil && err == nil {
-		return badinput.Errorf("the trained state that this run was measured on is gone from %s; "+
-			"set rerun to any new value to make a new run", r.job.WorkURI())
-	}
-	r.report(Event{Detail: "already trained"})
-	return err
-}

@@ -65,7 +65,10 @@ func (r *run) glanceAtModel(ctx context.Context, uri string) error {
 	}
 	remote, isRemote := source.(store.Remote)
 	if !isRemote {
-		return r.readModel(ctx, uri, weights.Open)
+		if listed.dir, err = r.fetchFiles(ctx, source, listed.wanted, "source"); err != nil {
+			return err
+		}
+		return r.describe(listed, weights.Open)
 	}
 	listed.dir = filepath.Join(r.scratch, "source")
 	local := standIn{remote: remote, dir: listed.dir}

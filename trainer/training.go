@@ -18,13 +18,29 @@ import (
 // checkpointEvery grows where saving is slow, so that it never takes more than a tenth of the time.
 const checkpointEvery = 30 * time.Second
 
-// plant trains, from a checkpoint if there is one, and commits the result. A committed run is never trained again.
-func (r *run) plant(ctx context.Context) (err error) {
+// findTrained reports whether the training has been committed, and fetches it if so.
+func (r *run) findTrained(ctx context.Context) (found bool, err error) {
 	r.onClose(func() { r.trained.Close() })
-	if r.trained, err = r.work.Trained(ctx); r.trained != nil || err != nil {
-		if err == nil {
-			r.report(Event{Detail: "already trained"})
-		}
+	if r.trained, err = r.work.Trained(ctx); r.trained == nil || err != nil {
+		return false, err
+	}
+	r.report(Event{Detail: "already trained"})
+	return true, nil
+}
+
+// fetchTrained is all that a measured run needs of its training. To train again would publish what was not measured.
+func (r *run) fetchTrained(ctx context.Context) error {
+	if found, err := r.findTrained(ctx); found || err != nil {
+		return err
+	}
+	return badinput.Errorf("the trained state that this run was measured on is gone from %s; "+
+		"set rerun to any new value to make a new run", r.job.WorkURI())
+}
+
+// plant trains, from a checkpoint if there is one, and commits the result. A committed run is never trained again.
+func (r *run) plant(ctx context.Context) error {
+	found, err := r.findTrained(ctx)
+	if found || err != nil {
 		return err
 	}
 	if r.trained, err = r.work.Checkpoint(ctx); err != nil {

@@ -83,9 +83,7 @@ func (m *Model) embed(w window) *tensors.Tensor {
 
 func (m *Model) readRow(table string, row int, dst []float32) {
 	t, _ := m.folder.Tensor(table)
-	width := len(t.Bytes) / t.Shape[0]
-	t.Shape, t.Bytes = t.Shape[1:], t.Bytes[row*width:][:width]
-	t.Float32(dst)
+	t.Part(row*t.Shape[1], (row+1)*t.Shape[1]).Float32(dst)
 }
 
 // sight gives the mask, cos and sin of one kind of block.

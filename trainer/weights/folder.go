@@ -182,7 +182,7 @@ func (f *Folder) LeftOut() []string { return f.leftOut }
 
 // Shards lists the safetensors files, sorted.
 func (f *Folder) Shards() []string {
-	return slices.DeleteFunc(slices.Clone(f.wanted), func(name string) bool { return filepath.Ext(name) != safetensors })
+	return slices.DeleteFunc(slices.Clone(f.wanted), func(name string) bool { return !IsShard(name) })
 }
 
 func (f *Folder) companions() []string {

@@ -1,9 +1,6 @@
 package weights
 
-import (
-	"errors"
-	"path/filepath"
-)
+import "errors"
 
 // OpenLoose opens files that need not make up a model, as a folder that has tensors and nothing else. A file that is
 // not safetensors becomes one tensor of bytes, under the file's name.
@@ -11,7 +8,7 @@ func OpenLoose(dir string, names []string) (*Folder, error) {
 	f, found := &Folder{dir: dir, tensors: map[string]Tensor{}}, map[string]string{}
 	for _, name := range names {
 		var err error
-		if filepath.Ext(name) == safetensors {
+		if IsShard(name) {
 			err = f.mapShard(name, found)
 		} else {
 			err = f.mapBytes(name)
