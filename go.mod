@@ -17,7 +17,7 @@ require (
 	github.com/fluxcd/cli-utils v1.5.0
 	github.com/go-logr/logr v1.4.4
 	github.com/gofrs/flock v0.13.2
-	github.com/gomlx/compute v0.1.45
+	github.com/gomlx/compute v0.1.47
 	github.com/gomlx/go-xla v0.4.45
 	github.com/gomlx/gomlx v0.28.52
 	github.com/hashicorp/go-retryablehttp v0.7.8

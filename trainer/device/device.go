@@ -52,9 +52,7 @@ func Open(kind Kind) (*Device, error) {
 }
 
 func openCPU() (*Device, error) {
-	// The arena lies outside the garbage collector's reach, and with it the loss against a reference model holds on
-	// to some 200 MB more at each step. It is no faster here.
-	backend, err := gobackend.New("activation_arena=false")
+	backend, err := gobackend.New("")
 	if err != nil {
 		return nil, fmt.Errorf("starting the CPU backend: %w", err)
 	}
@@ -75,6 +73,15 @@ func (d *Device) Pad(length int) int {
 		padded *= 4
 	}
 	return padded
+}
+
+// Stripe is how many tokens attend at a time, or 0 for all. A CPU gains by skipping the scores that are masked, and a
+// GPU would only take longer to compile.
+func (d *Device) Stripe() int {
+	if d.IsGPU {
+		return 0
+	}
+	return 128
 }
 
 // IsOutOfMemory reports whether err is XLA's refusal to allocate.

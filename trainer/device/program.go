@@ -60,6 +60,15 @@ func Arguments(lists ...[]*tensors.Tensor) []any {
 	return arguments
 }
 
+// Spend marks tensors as Spent, for Run.
+func Spend(list ...*tensors.Tensor) []any {
+	arguments := make([]any, len(list))
+	for i, t := range list {
+		arguments[i] = Spent{t}
+	}
+	return arguments
+}
+
 // Upload copies values to the device.
 func (d *Device) Upload(values []float32, dimensions ...int) (*tensors.Tensor, error) {
 	return tensors.FromRaw(d.Backend, 0, shapes.Make(dtypes.Float32, dimensions...), dtypes.UnsafeByteSlice(values))

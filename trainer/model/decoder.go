@@ -1,7 +1,6 @@
 package model
 
 import (
-	"github.com/gomlx/compute"
 	"github.com/gomlx/compute/dtypes"
 	. "github.com/gomlx/gomlx/core/graph"
 	"github.com/gomlx/gomlx/ml/layers/activation"
@@ -14,18 +13,15 @@ import (
 // every supported family. Shapes: R rows of T tokens, H hidden, N heads of size D, K keys.
 type decoder struct {
 	*arch.Architecture
-	weights        map[arch.Role]*Node
-	differentiated bool
-	taps           map[*Node]tap // if set, gets each linear layer's, by its weights
+	weights map[arch.Role]*Node
+	tape    *tape // nil unless a gradient is to be taken
 }
-
-// tap is what enters a linear layer, and its product.
-type tap struct{ input, output *Node }
 
 // sight is what each token sees, and from where.
 type sight struct {
 	mask     *Node // [R, T, K], added to the attention scores
 	cos, sin *Node // [R, T, pairs]; unused when positions are learned
+	stripe   int   // how many tokens attend at a time; 0 for all
 
 	// remember, if set, adds this call's keys and values to those of earlier calls and returns them all.
 	remember func(keys, values *Node) (*Node, *Node)
@@ -63,7 +59,8 @@ func (d decoder) attention(x *Node, s sight) *Node {
 	if s.remember != nil {
 		k, v = s.remember(k, v)
 	}
-	return d.linear(arch.Output, Reshape(d.attend(q, k, v, s.mask), rows, tokens, -1))
+	mixed := d.attend(attention{q: q, k: k, v: v, mask: s.mask, scale: d.AttentionScale, limit: d.AttentionCap}, s.stripe)
+	return d.linear(arch.Output, Reshape(mixed, rows, tokens, -1))
 }
 
 func (d decoder) project(x *Node) (q, k, v *Node) {
@@ -82,25 +79,9 @@ func (d decoder) rotate(x *Node, s sight) *Node {
 	return nn.RoPE(x, s.cos, s.sin, nn.RoPEConfig{SeqAxis: 1})
 }
 
-// attend takes queries [R, T, N, D], and keys and values [R, K, N/G, D] that G query heads share.
-func (d decoder) attend(q, k, v, mask *Node) *Node {
-	rows, tokens, group := q.Shape().Dim(0), q.Shape().Dim(1), d.Heads/d.KVHeads
-	// The fused kernel has no soft cap, and a gradient through it would compute the attention twice.
-	if d.AttentionCap == 0 && !d.differentiated {
-		return nn.FusedScaledDotProductAttention(q, k, v, compute.AttentionAxesLayoutBSHD,
-			&nn.FusedSDPAConfig{Scale: d.AttentionScale, Mask: InsertAxes(mask, 2)})
-	}
-	// With the heads in front, the mask is repeated whole, which the CPU does far faster than along a middle axis.
-	q = Reshape(Transpose(MulScalar(q, d.AttentionScale), 1, 2), rows, d.KVHeads, group*tokens, d.HeadSize)
-	scores := softCap(Einsum("rntd,rnkd->rntk", q, Transpose(k, 1, 2)), d.AttentionCap)
-	odds := Softmax(Add(Reshape(scores, rows, d.Heads, tokens, -1), InsertAxes(mask, 1)), -1)
-	mixed := Einsum("rntk,rnkd->rntd", ReshapeWithShape(odds, scores.Shape()), Transpose(v, 1, 2))
-	return Transpose(Reshape(mixed, rows, d.Heads, tokens, d.HeadSize), 1, 2)
-}
-
 func (d decoder) mlp(x *Node) *Node {
 	activate := func(x *Node) *Node { return activation.Apply(activations[d.Activation], x) }
-	if d.differentiated && d.Activation == arch.GELUTanh {
+	if d.tape != nil && d.tape.replays && d.Activation == arch.GELUTanh {
 		// GoMLX 0.28's fused kernel has a wrong derivative for this one. Its tanh is spelled here as a sigmoid.
 		activate = func(x *Node) *Node {
 			return Mul(x, Sigmoid(Mul(x, AddScalar(MulScalar(Square(x), 0.0713548163), 1.5957691216))))
@@ -121,16 +102,14 @@ func (d decoder) mlp(x *Node) *Node {
 // linear multiplies in the precision of its weights. All else is float32.
 func (d decoder) linear(role arch.Role, x *Node) *Node {
 	w := d.weights[role]
-	product := Dot(ConvertDType(x, w.DType()), w).WithOutputDType(dtypes.Float32)
-	if d.differentiated {
-		// Told of any float32, GoMLX would multiply the gradients in float32 too. Sums are in float32 regardless.
-		product = product.WithAccumulatorDType(dtypes.InvalidDType).WithOutputDType(dtypes.InvalidDType)
+	times := func(x *Node, axis int) *Node {
+		return Dot(ConvertDType(x, w.DType()), w).WithOutputDType(dtypes.Float32).
+			General([]int{x.Rank() - 1}, nil, []int{axis}, nil)
 	}
-	y := product.General([]int{x.Rank() - 1}, nil, []int{1}, nil)
-	if d.taps != nil {
-		d.taps[w] = tap{input: x, output: y}
-	}
-	y = ConvertDType(y, dtypes.Float32)
+	y := d.tape.record(&cut{
+		weights: w, inputs: []*Node{x}, result: times(x, 1),
+		back: func(gradient *Node) []*Node { return []*Node{times(gradient, 0)} },
+	})
 	if bias := d.weights[role.Bias()]; bias != nil {
 		y = Add(y, ExpandLeftToRank(bias, y.Rank()))
 	}

@@ -26,71 +26,74 @@ const cacheBytes = 1 << 29
 
 // Generate continues each prompt. Prompt and continuation must fit the model's Context.
 func (m *Model) Generate(ctx context.Context, prompts [][]int32, g Generation) ([][]int32, error) {
-	order := make([]int, len(prompts))
-	for i := range order {
-		order[i] = i
-	}
-	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(len(prompts[b]), len(prompts[a])) })
+	trees := newTrees(prompts)
+	slices.SortStableFunc(trees, func(a, b *tree) int { return cmp.Compare(len(b.Tokens), len(a.Tokens)) })
 
 	continuations := make([][]int32, len(prompts))
 	tokenBytes := 2 * 4 * len(m.Blocks) * m.KVHeads * m.HeadSize
-	for len(order) > 0 {
-		// A group is padded to its first prompt, so it ends where prompts are half as long.
-		longest := m.device.Pad(len(prompts[order[0]]))
-		most := min(cacheBytes/((longest+g.Tokens)*tokenBytes), passTokens/4/longest)
-		var group [][]int32
-		for _, i := range order {
-			if len(group) > 0 && (len(group) >= most || 2*m.device.Pad(len(prompts[i])) < longest) {
+	for len(trees) > 0 {
+		// A group is padded to its first tree, so it ends where trees are half as large.
+		length, count, width := m.device.Pad(len(trees[0].Tokens)), 0, 0
+		for ; count < len(trees); count++ {
+			wider := max(width, len(trees[count].tips))
+			most := min(cacheBytes/((length+wider*g.Tokens)*tokenBytes), passTokens/4/length)
+			if count > 0 && (count >= most || 2*m.device.Pad(len(trees[count].Tokens)) < length) {
 				break
 			}
-			group = append(group, prompts[i])
+			width = wider
 		}
-		generated, err := m.generateGroup(ctx, group, longest, g)
-		if err != nil {
+		if err := m.generateGroup(ctx, trees[:count], length, width, g, continuations); err != nil {
 			return nil, err
 		}
-		for i, tokens := range generated {
-			continuations[order[i]] = tokens
-		}
-		order = order[len(group):]
+		trees = trees[count:]
 	}
 	return continuations, nil
 }
 
-func (m *Model) generateGroup(ctx context.Context, prompts [][]int32, length int, g Generation) ([][]int32, error) {
-	w := window{rows: make([]Forest, len(prompts)), count: length, keys: length + m.device.Pad(g.Tokens)}
-	for i, prompt := range prompts {
-		// Padding goes first, as trees of one token, so that all prompts end in the same column.
-		for range length - len(prompt) {
-			w.rows[i].Grow(Root, 0)
-		}
-		w.rows[i].Grow(Root, prompt...)
-	}
+// generateGroup gives each tree a row of length tokens, which then grows by width at each step.
+func (m *Model) generateGroup(
+	ctx context.Context, trees []*tree, length, width int, g Generation, continuations [][]int32,
+) error {
+	w := window{rows: make([]Forest, len(trees)), count: length, keys: length + m.device.Pad(width*g.Tokens)}
 	cache := make([]*tensors.Tensor, 2*len(m.Blocks))
 	for i := range cache {
-		cache[i] = tensors.FromShape(shapes.Make(dtypes.Float32, len(prompts), w.keys, m.KVHeads, m.HeadSize))
+		cache[i] = tensors.FromShape(shapes.Make(dtypes.Float32, len(trees), w.keys, m.KVHeads, m.HeadSize))
 	}
 	defer func() { device.Free(cache...) }()
 
-	continuations, ended := make([][]int32, len(prompts)), make([]bool, len(prompts))
-	for step := 0; step < g.Tokens && slices.Contains(ended, false); step++ {
-		next, err := m.nextTokens(ctx, w, cache, g.Random)
-		if err != nil {
-			return nil, err
+	for step, going := 0, true; step < g.Tokens && going; step++ {
+		var slots [][]int32
+		for row, t := range trees {
+			for len(t.Tokens) < w.from+w.count {
+				t.Grow(Root, 0)
+			}
+			for _, tip := range t.tips {
+				slots = append(slots, []int32{int32(row*w.count + tip.at - w.from)})
+			}
+			w.rows[row] = t.Forest
 		}
-		w.from, w.count = w.from+w.count, 1
-		for i, token := range next {
-			w.rows[i].Grow(w.from-1, token)
-			if ended[i] = ended[i] || slices.Contains(g.End, token); !ended[i] {
-				continuations[i] = append(continuations[i], token)
+		next, err := m.nextTokens(ctx, w, slots, cache, g.Random)
+		if err != nil {
+			return err
+		}
+		w.from, w.count, going = w.from+w.count, width, false
+		for _, t := range trees {
+			for _, tip := range t.tips {
+				tip.at, tip.ended = t.Grow(tip.at, next[0]), tip.ended || slices.Contains(g.End, next[0])
+				if !tip.ended {
+					continuations[tip.prompt], going = append(continuations[tip.prompt], next[0]), true
+				}
+				next = next[1:]
 			}
 		}
 	}
-	return continuations, nil
+	return nil
 }
 
-// nextTokens adds a window to the cache, and picks the token that follows each of its rows.
-func (m *Model) nextTokens(ctx context.Context, w window, cache []*tensors.Tensor, random *rand.Rand) ([]int32, error) {
+// nextTokens adds a window to the cache, and picks the token that follows each of some slots in it.
+func (m *Model) nextTokens(
+	ctx context.Context, w window, slots [][]int32, cache []*tensors.Tensor, random *rand.Rand,
+) ([]int32, error) {
 	in := m.inputs(w)
 	defer in.free()
 	err := m.eachBlock(ctx, 0, len(m.blocks), func(i int, weights []*tensors.Tensor) error {
@@ -105,15 +108,12 @@ func (m *Model) nextTokens(ctx context.Context, w window, cache []*tensors.Tenso
 	if err != nil {
 		return nil, err
 	}
-	last, draws := make([][]int32, len(w.rows)), make([][]float32, len(w.rows))
-	for i := range w.rows {
-		last[i] = []int32{int32((i+1)*w.count - 1)}
-		if random != nil {
+	arguments := append([]any{in.x, slots}, device.Arguments(m.head)...)
+	if random != nil {
+		draws := make([][]float32, len(slots))
+		for i := range draws {
 			draws[i] = []float32{random.Float32()}
 		}
-	}
-	arguments := append([]any{in.x, last}, device.Arguments(m.head)...)
-	if random != nil {
 		arguments = append(arguments, draws)
 	}
 	outputs, err := m.pick.Run(arguments...)
@@ -128,6 +128,7 @@ func (m *Model) extendGraph(inputs []*Node) []*Node {
 	d, x, s, rest := m.blockInputs(inputs)
 	keys, values, zero := rest[0], rest[1], ZerosLike(rest[2])
 	corner := []*Node{zero, rest[2], zero, zero}
+	s.stripe = 0 // the window may lie anywhere among the keys
 	s.remember = func(k, v *Node) (*Node, *Node) {
 		keys, values = DynamicUpdateSlice(keys, k, corner), DynamicUpdateSlice(values, v, corner)
 		return keys, values
@@ -138,7 +139,7 @@ func (m *Model) extendGraph(inputs []*Node) []*Node {
 
 // pickGraph takes the likeliest token or, given a uniform draw for each row, the token at that quantile.
 func (m *Model) pickGraph(inputs []*Node) []*Node {
-	logits, draws := m.headLogits(inputs[0], inputs[1], inputs[2:], false), inputs[2+len(m.Head):]
+	logits, draws := m.headLogits(inputs[0], inputs[1], inputs[2:], nil), inputs[2+len(m.Head):]
 	if len(draws) == 0 {
 		return []*Node{ArgMax(logits, 1, dtypes.Int32)}
 	}

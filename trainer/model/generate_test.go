@@ -32,6 +32,19 @@ func TestAnEndTokenEndsOnlyItsOwnContinuation(t *testing.T) {
 	assert.Equal(t, whole[1:], cut[1:])
 }
 
+func TestPromptsThatBeginAlikeAreContinuedAsIfAlone(t *testing.T) {
+	m := load(t, open(t, windowed, nil), model.Options{})
+	random, g := rand.New(rand.NewPCG(1, 2)), model.Generation{Tokens: 5}
+	var prompts [][]int32
+	for i := range 60 { // some are the same, some begin others, and they are too many for one tree
+		text := randomTokens(uint64(i%5/3), 70)
+		prompts = append(prompts, slices.Concat(text[:10+10*random.IntN(6)], randomTokens(uint64(2+i), 2*random.IntN(3))))
+	}
+	for i, continuation := range generate(t, m, prompts, g) {
+		assert.Equal(t, generate(t, m, prompts[i:i+1], g)[0], continuation, i)
+	}
+}
+
 // Learned positions have no row past the context, so padding must not count toward it.
 func TestGenerationReachesTheEndOfTheContext(t *testing.T) {
 	m := load(t, open(t, "tiny-gpt-neo", nil), model.Options{})

@@ -4,7 +4,6 @@ import (
 	"context"
 	"slices"
 
-	"github.com/gomlx/gomlx/core/autodiff"
 	. "github.com/gomlx/gomlx/core/graph"
 	"github.com/gomlx/gomlx/core/tensors"
 
@@ -32,9 +31,9 @@ func (m *Model) Backward(ctx context.Context, lesson Lesson) (Outcome, error) {
 		func(block int) []any { return device.Arguments(lesson.Whitening[block]) }, lesson.Learn)
 }
 
-// descend runs a batch up through the blocks, and then program on each from the last to the lesson's first. Only each
-// block's input is kept on the way up, and program computes the rest again. It takes the block's arguments, the
-// gradient of the block's output, and more. It gives the gradient of the block's input, and what visit gets.
+// descend runs a batch up through the blocks, and then program on each from the last to the lesson's first. That takes
+// the block's arguments, the gradient of its output, what it kept, and more. It gives the gradient of the block's
+// input, and what visit gets.
 func (m *Model) descend(
 	ctx context.Context, lesson Lesson, program *device.Program, more func(block int) []any,
 	visit func(block int, loss float32, outputs []*tensors.Tensor) error,
@@ -44,17 +43,18 @@ func (m *Model) descend(
 	if err := m.advance(ctx, 0, lesson.First, in); err != nil {
 		return Outcome{}, err
 	}
-	top, entered, err := m.ascend(ctx, in, lesson.First, lesson.Batch.Shakes)
-	defer func() { device.Free(append(entered[1:], top)...) }()
+	top, left, err := m.ascend(ctx, m.keep, in, lesson.First, lesson.Batch.Shakes)
+	defer left.free(in)
+	defer device.Free(top)
 	if err != nil {
 		return Outcome{}, err
 	}
 	outcome, upstream, err := m.headGradient(ctx, lesson, in, top)
 	for i := len(m.blocks) - 1; i >= lesson.First && err == nil; i-- {
 		var outputs []*tensors.Tensor
-		arguments := m.blockArguments(
-			device.Spent{Tensor: entered[i-lesson.First]}, in, i, m.blocks[i], device.Spent{Tensor: upstream})
-		if outputs, err = program.Run(append(arguments, more(i)...)...); err == nil {
+		own := device.Spend(left[i-lesson.First]...)
+		arguments := m.blockArguments(own[0], in, i, m.blocks[i], device.Spent{Tensor: upstream})
+		if outputs, err = program.Run(slices.Concat(arguments, own[1:], more(i))...); err == nil {
 			upstream, err = outputs[0], visit(i, outcome.Loss, outputs[1:])
 		}
 	}
@@ -62,24 +62,38 @@ func (m *Model) descend(
 	return outcome, err
 }
 
-// ascend runs in.x through the blocks from first on. It gives the last one's output and each one's input.
+// trail is what a pass leaves at each block: its input, and then what its program kept.
+type trail [][]*tensors.Tensor
+
+// free leaves in.x to in.
+func (t trail) free(in *inputs) {
+	device.Free(slices.DeleteFunc(slices.Concat(t...), func(x *tensors.Tensor) bool { return x == in.x })...)
+}
+
+// ascend runs in.x through the blocks from first on, and gives the last one's output.
 func (m *Model) ascend(
-	ctx context.Context, in *inputs, first int, shakes []Shake,
-) (top *tensors.Tensor, entered []*tensors.Tensor, err error) {
-	entered = []*tensors.Tensor{in.x}
+	ctx context.Context, program *device.Program, in *inputs, first int, shakes []Shake,
+) (x *tensors.Tensor, left trail, err error) {
+	x = in.x
 	err = m.eachBlock(ctx, first, len(m.blocks), func(i int, weights []*tensors.Tensor) error {
-		x := entered[len(entered)-1]
-		outputs, err := m.forward.Run(m.blockArguments(x, in, i, weights)...)
+		outputs, err := program.Run(m.blockArguments(x, in, i, weights)...)
 		if err == nil {
+			left = append(left, slices.Concat([]*tensors.Tensor{x}, outputs[1:]))
 			x, err = m.shaken(shakes, i, x, outputs[0])
-			entered = append(entered, x)
 		}
 		return err
 	})
 	if err != nil {
-		return nil, entered, err
+		return nil, left, err
 	}
-	return entered[len(entered)-1], entered[:len(entered)-1], nil
+	return x, left, nil
+}
+
+// keepGraph is forwardGraph that also gives its products, in the precision of the multiplications.
+func (m *Model) keepGraph(inputs []*Node) []*Node {
+	d, x, s, _ := m.blockInputs(inputs)
+	d.tape = &tape{}
+	return append([]*Node{d.block(x, s)}, d.tape.results(m.precision(2))...)
 }
 
 // factors are what a block's gradients are made of, a row for each token: a linear layer's gradient is the product
@@ -94,21 +108,22 @@ type factors struct {
 // layers, and the program's further inputs.
 func (m *Model) differentiate(inputs []*Node) (downstream *Node, f factors, more []*Node) {
 	d, x, s, rest := m.blockInputs(inputs)
-	d.differentiated, d.taps = true, map[*Node]tap{}
-	output, wanted, linears := d.block(x, s), []*Node{x}, m.Blocks[0].Linears
-	var distinct []*Node
+	d.tape = &tape{kept: rest[1:], replays: true}
+	downstream = d.tape.rewind(d.block(x, s), rest[0], x)
+
+	linears := m.Blocks[0].Linears
+	var gradients, distinct []*Node
 	for _, t := range linears {
-		tap := d.taps[d.weights[t.Role]]
-		if !slices.Contains(distinct, tap.input) {
-			distinct = append(distinct, tap.input)
+		c := d.tape.cuts[slices.IndexFunc(d.tape.cuts, func(c *cut) bool { return c.weights == d.weights[t.Role] })]
+		if !slices.Contains(distinct, c.inputs[0]) {
+			distinct = append(distinct, c.inputs[0])
 		}
-		wanted, f.input = append(wanted, tap.output), append(f.input, len(linears)+slices.Index(distinct, tap.input))
+		gradients, f.input = append(gradients, c.gradient), append(f.input, len(linears)+slices.Index(distinct, c.inputs[0]))
 	}
-	gradients := chain(output, rest[0], wanted...)
-	for _, side := range append(gradients[1:], distinct...) {
-		f.sides = append(f.sides, Reshape(ConvertDType(side, inputs[4].DType()), -1, side.Shape().Dim(-1)))
+	for _, side := range append(gradients, distinct...) {
+		f.sides = append(f.sides, Reshape(ConvertDType(side, m.precision(2)), -1, side.Shape().Dim(-1)))
 	}
-	return gradients[0], f, rest[1:]
+	return downstream, f, d.tape.kept
 }
 
 // backwardGraph gives the gradients of a block's input and linear layers, whitened if it is given the bases.
@@ -130,10 +145,4 @@ func contract(a *Node, aAxis int, b *Node, bAxis int) *Node {
 		a = Transpose(a, 0, 1) // left to itself, the CPU backend would transpose both
 	}
 	return Dot(a, b).General([]int{1}, nil, []int{bAxis}, nil)
-}
-
-// chain applies the chain rule, given the gradient of output.
-func chain(output, upstream *Node, wanted ...*Node) []*Node {
-	seeded := IdentityWithCustomGradient(output, func(_, _ *Node) *Node { return upstream })
-	return autodiff.Gradient(ReduceAllSum(seeded), wanted...)
 }

@@ -47,6 +47,26 @@ func TestBranchesLearnAsPlainTexts(t *testing.T) {
 	assertClose(t, want, got, 1e-4)
 }
 
+// Side by side, these texts cross the stripes in which attention is computed. Alone, each lies in one.
+func TestALongBatchLearnsAsItsTextsDo(t *testing.T) {
+	for _, name := range []string{windowed, "tiny-gemma2"} {
+		m := load(t, open(t, name, nil), model.Options{})
+		text, copies := sequence(randomTokens(0, 90)), 4
+		var batch model.Forest
+		for range copies {
+			batch.Merge(text)
+		}
+		require.Greater(t, len(batch.Tokens), 2*m.Device().Stripe())
+		alone, want := backward(t, m, model.Lesson{Batch: text, Margin: crossEntropy})
+		for _, gradient := range want {
+			floats.Scale(float64(copies), gradient)
+		}
+		together, got := backward(t, m, model.Lesson{Batch: batch, Margin: crossEntropy})
+		assert.InDeltaSlice(t, slices.Repeat(alone.Losses, copies), together.Losses, tolerance)
+		assertClose(t, want, got, 1e-4)
+	}
+}
+
 func TestStayingCostsTheDivergenceFromTheReference(t *testing.T) {
 	folder := open(t, windowed, nil)
 	m, reference := load(t, folder, scaled(0.7)), load(t, folder, model.Options{})

@@ -37,9 +37,9 @@ func (m *Model) headGradient(
 	all := lesson.Batch.Targets
 	var reference *tensors.Tensor
 	if slices.ContainsFunc(all, func(t Target) bool { return t.Keep > 0 }) {
-		var entered []*tensors.Tensor
-		reference, entered, err = lesson.Reference.ascend(ctx, in, lesson.First, nil)
-		device.Free(entered[1:]...)
+		var left trail
+		reference, left, err = lesson.Reference.ascend(ctx, m.forward, in, lesson.First, nil)
+		left.free(in)
 		if err != nil {
 			return outcome, nil, err
 		}
@@ -89,7 +89,8 @@ func (m *Model) lossGraph(inputs []*Node) []*Node {
 	// Where a target names a token, the distributions are over its rivals alone.
 	rivals := func(logits *Node) softmax { return newSoftmax(addAtWanted(logits, MulScalar(Abs(side), hidden))) }
 
-	logits := m.headLogits(x, at, head, true)
+	t := &tape{}
+	logits := m.headLogits(x, at, head, t)
 	own, p := InsertAxes(Gather(logits, wanted), -1), rivals(logits)
 	leads := Sub(own, p.logSum())
 	lack := Div(Sub(Mul(margin, MaxScalar(side, 0)), Mul(side, leads)), softness)
@@ -98,12 +99,12 @@ func (m *Model) lossGraph(inputs []*Node) []*Node {
 
 	slope := Mul(p.exp, Div(Add(pull, keeps), p.sum))
 	if len(reference) > 0 {
-		q := rivals(m.headLogits(reference[0], at, head, false))
+		q := rivals(m.headLogits(reference[0], at, head, nil))
 		gap := Div(ReduceAndKeep(Mul(q.exp, Sub(q.shifted, p.shifted)), ReduceSum, 1), q.sum)
 		losses = Add(losses, Mul(keeps, Add(gap, Log(Div(p.sum, q.sum)))))
 		slope = Sub(slope, Mul(q.exp, Div(keeps, q.sum)))
 	}
-	return []*Node{losses, leads, Add(gradient, chain(logits, addAtWanted(slope, Neg(pull)), x)[0])}
+	return []*Node{losses, leads, Add(gradient, t.rewind(logits, addAtWanted(slope, Neg(pull)), x))}
 }
 
 // emphasizeGraph undoes the final norm's damping of gradients where activations are unusually large, as most models

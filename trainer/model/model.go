@@ -40,7 +40,7 @@ type Model struct {
 	blocks [][]*tensors.Tensor // in the order of arch.Block.Tensors; nil while streaming
 	head   []*tensors.Tensor
 
-	cast, forward, extend, backward, shake, outline, sketch, score, loss, emphasize, pick *device.Program
+	cast, forward, keep, extend, backward, shake, outline, sketch, score, loss, emphasize, pick *device.Program
 }
 
 // Load readies the model in folder on a device.
@@ -54,6 +54,7 @@ func Load(ctx context.Context, d *device.Device, folder *weights.Folder, options
 	kind := fmt.Sprint(options.Fast, a.Fingerprint())
 	m.cast = d.SharedProgram(kind, "cast", m.castGraph)
 	m.forward = d.SharedProgram(kind, "block", m.forwardGraph)
+	m.keep = d.SharedProgram(kind, "block that keeps", m.keepGraph)
 	m.extend = d.SharedProgram(kind, "block with cache", m.extendGraph)
 	m.backward = d.SharedProgram(kind, "block gradient", m.backwardGraph)
 	m.shake = d.SharedProgram(kind, "shake", shakeGraph)
@@ -141,8 +142,8 @@ var DTypes = map[quant.Precision]dtypes.DType{
 
 // read puts tensors on the device: matrices in the precision of the multiplications, and vectors in float32.
 func (m *Model) read(list []arch.Tensor, inBlock bool) ([]*tensors.Tensor, error) {
-	var arguments []any
-	for _, t := range list {
+	read := make([]*tensors.Tensor, len(list))
+	for i, t := range list {
 		stored, _ := m.folder.Tensor(t.Name)
 		dtype, data := DTypes[stored.Precision()], stored.Bytes
 		viewed := inBlock && len(t.Shape) == 2 && m.options.View != nil
@@ -154,31 +155,43 @@ func (m *Model) read(list []arch.Tensor, inBlock bool) ([]*tensors.Tensor, error
 			dtype, data = dtypes.Float32, dtypes.UnsafeByteSlice(w.Data)
 		}
 		onDevice, err := tensors.FromRaw(m.device.Backend, 0, shapes.Make(dtype, t.Shape...), data)
+		if stored.Release(); err == nil {
+			read[i], err = m.asComputed(onDevice)
+		}
 		if err != nil {
 			return nil, fmt.Errorf("loading %s: %w", t.Name, err)
 		}
-		stored.Release()
-		arguments = append(arguments, device.Spent{Tensor: onDevice})
 	}
-	return m.cast.Run(arguments...)
+	return read, nil
+}
+
+// asComputed spends a tensor, and gives it in the precision that the model computes with.
+func (m *Model) asComputed(t *tensors.Tensor) (*tensors.Tensor, error) {
+	if t.DType() == m.precision(t.Rank()) {
+		return t, nil
+	}
+	outputs, err := m.cast.Run(device.Spent{Tensor: t})
+	if err != nil {
+		return nil, err
+	}
+	return outputs[0], nil
+}
+
+func (m *Model) precision(rank int) dtypes.DType {
+	if rank == 2 && m.options.Fast {
+		return dtypes.BFloat16
+	}
+	return dtypes.Float32
 }
 
 func (m *Model) castGraph(inputs []*Node) []*Node {
-	outputs := make([]*Node, len(inputs))
-	for i, t := range inputs {
-		if t.Rank() == 2 && m.options.Fast {
-			outputs[i] = ConvertDType(t, dtypes.BFloat16)
-		} else {
-			outputs[i] = ConvertDType(t, dtypes.Float32)
-		}
-	}
-	return outputs
+	return []*Node{ConvertDType(inputs[0], m.precision(inputs[0].Rank()))}
 }
 
 // blockInputs takes apart what every block program begins with: x, the sight and the weights.
 func (m *Model) blockInputs(inputs []*Node) (d decoder, x *Node, s sight, rest []*Node) {
 	list := m.Blocks[0].Tensors()
-	s = sight{mask: inputs[1], cos: inputs[2], sin: inputs[3]}
+	s = sight{mask: inputs[1], cos: inputs[2], sin: inputs[3], stripe: m.device.Stripe()}
 	return newDecoder(m.Architecture, list, inputs[4:]), inputs[0], s, inputs[4+len(list):]
 }
 
@@ -207,8 +220,8 @@ func (m *Model) advance(ctx context.Context, from, to int, rows ...*inputs) erro
 }
 
 // headLogits takes the inputs x [R, T, H], at [P, 1] and the head's weights, and gives [P, vocabulary].
-func (m *Model) headLogits(x, at *Node, head []*Node, differentiated bool) *Node {
+func (m *Model) headLogits(x, at *Node, head []*Node, t *tape) *Node {
 	d := newDecoder(m.Architecture, m.Head, head)
-	d.differentiated = differentiated
+	d.tape = t
 	return d.logits(Gather(Reshape(x, -1, m.Hidden), at))
 }

@@ -69,7 +69,7 @@ func (m *Model) scoreRows(ctx context.Context, rows []Forest) ([]Score, error) {
 // scoreGraph gives each wanted token's log probability, and how far its logit is under the largest.
 func (m *Model) scoreGraph(inputs []*Node) []*Node {
 	x, at, tokens, head := inputs[0], inputs[1], inputs[2], inputs[3:]
-	p := newSoftmax(m.headLogits(x, at, head, false))
+	p := newSoftmax(m.headLogits(x, at, head, nil))
 	shortfall := InsertAxes(Gather(p.shifted, places(tokens)), -1)
 	return []*Node{Sub(shortfall, Log(p.sum)), shortfall}
 }

@@ -66,10 +66,7 @@ func (m *Model) Whiten(ctx context.Context, first int, survey Survey) (Whitening
 			if !rough {
 				more = append(more, device.Arguments(directions[block])...)
 			}
-			for _, sum := range sums[block] {
-				more = append(more, device.Spent{Tensor: sum})
-			}
-			return more
+			return append(more, device.Spend(sums[block]...)...)
 		}, func(block int, _ float32, outputs []*tensors.Tensor) error {
 			sums[block] = outputs
 			return nil
@@ -156,11 +153,7 @@ func (m *Model) basis(sketch, gram *tensors.Tensor, dampedTrace float64) (*tenso
 	if err != nil {
 		return nil, err
 	}
-	outputs, err := m.cast.Run(device.Spent{Tensor: wide})
-	if err != nil {
-		return nil, err
-	}
-	return outputs[0], nil
+	return m.asComputed(wide)
 }
 
 func converted[To, From float32 | float64](values []From) []To {
