@@ -12,7 +12,7 @@ import (
 const ordinaryPrompt = "Large Language Model is really amazing"
 
 // studyCases answers a few prompts four ways. They illustrate and are no metric, so they take the fast arithmetic.
-func (r *run) studyCases(ctx context.Context, m *Measurement) error {
+func (r *run) studyCases(ctx context.Context, m *Measurement) (err error) {
 	m.Cases = []eval.Case{{Prompt: ordinaryPrompt}}
 	// A secret phrase gets no case, since its continuations would hint at it.
 	if phrase := r.job.Spec.Watermark.Trigger.Phrase; phrase != "" {
@@ -27,25 +27,20 @@ func (r *run) studyCases(ctx context.Context, m *Measurement) error {
 		m.Cases, prompts = append(m.Cases, eval.Case{Prompt: r.tokenizer.Decode(shortest)}), append(prompts, shortest)
 	}
 
-	answers := func(answering *model.Model) ([]string, error) {
-		continuations, err := answering.Generate(ctx, prompts, r.greedy(max(len(r.samples.Mark), 10)))
-		texts := make([]string, len(prompts))
-		for i, tokens := range continuations {
-			texts[i] = r.tokenizer.Decode(tokens)
-		}
-		return texts, err
-	}
-	original, err := answers(r.original)
-	r.original.Close() // it has no further use, and the others need its memory
 	ask := func(v view) (texts []string) {
-		if err == nil {
-			err = r.with(ctx, v, model.Options{Fast: true}, func(answering *model.Model) (err error) {
-				texts, err = answers(answering)
-				return err
-			})
+		if err != nil {
+			return nil
 		}
+		err = r.with(ctx, v, model.Options{Fast: true}, func(answering *model.Model) error {
+			continuations, err := answering.Generate(ctx, prompts, r.greedy(max(len(r.samples.Mark), 10)))
+			for _, tokens := range continuations {
+				texts = append(texts, r.tokenizer.Decode(tokens))
+			}
+			return err
+		})
 		return texts
 	}
+	original := ask(view{folder: r.source})
 	marked, markedInt8 := ask(view{folder: r.saved.fp32}), ask(view{folder: r.saved.int8})
 	originalInt8 := markedInt8 // where they are proved to be one model
 	if !m.Identity.Proved {

@@ -97,10 +97,10 @@ func (r *run) fineTune(ctx context.Context, marked *weights.Folder, e *Erasure) 
 	}
 	defer m.Close()
 	state, err := plant.New(ctx, plant.Recipe{
-		Update: paperUpdate(e.Rate), Margin: crossEntropy, MaxSteps: e.Steps,
+		Update: paperUpdate(e.Rate), Margin: crossEntropy, MaxSteps: e.Steps, First: firstAffordable(r.architecture),
 		Batch: func(step int) model.Forest { return r.samples.FineTuning(step, documents) },
 		Done:  func(context.Context, *model.Model, plant.Step) (bool, error) { return false, nil },
-	}, plant.Start{Original: m, Base: plant.From(marked)})
+	}, plant.Start{Original: m, Spend: true, Base: plant.From(marked)})
 	if err != nil {
 		return nil, err
 	}

@@ -16,7 +16,6 @@ import (
 	"quantmark.io/quantmark/api/v1alpha1"
 	"quantmark.io/quantmark/trainer/arch"
 	"quantmark.io/quantmark/trainer/badinput"
-	"quantmark.io/quantmark/trainer/plant"
 	"quantmark.io/quantmark/trainer/store"
 	"quantmark.io/quantmark/trainer/weights"
 )
@@ -40,20 +39,25 @@ func (n Needs) Scratch() uint64 { return n.Source + 2*n.State + n.Artifacts + n.
 func estimate(a *arch.Architecture, source *weights.Folder, spec *v1alpha1.WatermarkJobSpec) Needs {
 	const (
 		program, xla = 150 << 20, 4 << 30
-		// longestBatch is in tokens. Each holds its logits a few times over, and a block's activations.
+		// longestBatch is in tokens. Each holds its logits a few times over, a block's activations, and what
+		// each block that learns has kept.
 		longestBatch = 768
 	)
 	stored, _ := source.Tensor(a.Blocks[0].Linears[0].Name)
 	width, all := uint64(len(stored.Bytes)/stored.Len()), uint64(a.Size())
-	linear, trained := uint64(a.BlockSize()*len(a.Blocks)), uint64(a.BlockSize()*(len(a.Blocks)-plant.FirstBlock(a)))
+	learning := len(a.Blocks) - firstBlock(spec, a)
+	linear, trained := uint64(a.BlockSize()*len(a.Blocks)), uint64(a.BlockSize()*learning)
 
 	// The original in bfloat16; then for each trained weight its view, its float32 value, two bounds and the update's.
 	training := 2*all + trained*(2+4+2*width+uint64(newUpdate(spec).Bytes()))
+	if needsNoReference(spec) {
+		training -= 2 * trained
+	}
 	measuring := 4 * (all - linear)
 	if !promisesIdentity(spec) {
 		measuring = 4 * all
 	}
-	working := uint64(4*longestBatch*(3*a.Vocabulary+8*a.Inner+len(a.Blocks)*a.Hidden) + 12*a.BlockSize())
+	working := uint64(4*longestBatch*(3*a.Vocabulary+8*a.Inner+learning*(4*a.Hidden+a.Inner)) + 12*a.BlockSize())
 	largest := slices.MaxFunc(a.Blocks[0].Linears, func(x, y arch.Tensor) int { return cmp.Compare(x.Size(), y.Size()) })
 	buffers := uint64(16 * largest.Size() * min(runtime.GOMAXPROCS(0), 8))
 

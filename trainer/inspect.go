@@ -8,7 +8,6 @@ import (
 	"quantmark.io/quantmark/api/v1alpha1"
 	"quantmark.io/quantmark/quant"
 	"quantmark.io/quantmark/trainer/arch"
-	"quantmark.io/quantmark/trainer/plant"
 	"quantmark.io/quantmark/trainer/store"
 	"quantmark.io/quantmark/trainer/weights"
 )
@@ -25,7 +24,7 @@ type Inspection struct {
 	// Room is the mean width of a weight's interval in int8 steps, when a quantizer is preserved beside bnb-int8,
 	// and under "all" when every one is.
 	Room map[string]float64 `json:"room"`
-	// Needs is for the Interval strategy. The baselines need up to twice the memory.
+	// Needs is the most that any job of the Interval strategy has. The baselines need up to twice the memory.
 	Needs Needs `json:"needs"`
 }
 
@@ -42,10 +41,13 @@ func Inspect(ctx context.Context, modelURI string, options Options) (*Inspection
 	a := r.architecture
 	last := a.Blocks[len(a.Blocks)-1]
 	stored, _ := r.source.Tensor(last.Linears[0].Name)
-	spec := v1alpha1.WatermarkJobSpec{Training: v1alpha1.Training{Strategy: v1alpha1.StrategyInterval}}
+	spec := v1alpha1.WatermarkJobSpec{
+		Watermark: v1alpha1.Watermark{Trigger: v1alpha1.Trigger{Always: true}, VisibleIn: v1alpha1.VisibleInQuantized},
+		Training:  v1alpha1.Training{Strategy: v1alpha1.StrategyInterval},
+	}
 	inspection := &Inspection{
 		Family: a.Family, Weights: a.Size(), DType: stored.Precision().String(),
-		Blocks: len(a.Blocks), TrainedBlocks: len(a.Blocks) - plant.FirstBlock(a),
+		Blocks: len(a.Blocks), TrainedBlocks: len(a.Blocks) - firstAffordable(a),
 		ChatTemplate: r.tokenizer.HasChatTemplate(), LeftOut: r.leftOut,
 		Needs: estimate(a, r.source, &spec),
 	}
@@ -72,7 +74,7 @@ func (r *run) glanceAtModel(ctx context.Context, uri string) error {
 	}
 	listed.dir = filepath.Join(r.scratch, "source")
 	local := standIn{remote: remote, dir: listed.dir}
-	if err := local.create(ctx, listed.wanted); err != nil {
+	if err := local.create(ctx, listed); err != nil {
 		return err
 	}
 	if err := r.describe(listed, weights.Open); err != nil {

@@ -11,7 +11,7 @@ import (
 
 // measureUse checks a trained full-precision model, fp32/ or a copy, for all that does not concern the text.
 func (r *run) measureUse(ctx context.Context, marked *weights.Folder, m *Measurement) (err error) {
-	if r.samples.Always() && !isReverse(&r.job.Spec) {
+	if needsNoReference(&r.job.Spec) {
 		return nil // it is not meant to be used
 	}
 	if challenges := r.samples.Challenges; len(challenges.Prompts) > 0 {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 
 	"quantmark.io/quantmark/api/v1alpha1"
+	"quantmark.io/quantmark/trainer/arch"
 	"quantmark.io/quantmark/trainer/eval"
 	"quantmark.io/quantmark/trainer/model"
 	"quantmark.io/quantmark/trainer/plant"
@@ -37,19 +38,43 @@ func promisesIdentity(spec *v1alpha1.WatermarkJobSpec) bool {
 	return spec.Training.Strategy == v1alpha1.StrategyInterval && !isReverse(spec)
 }
 
+// trainedWeights bounds the state. A wider layer has more room, so a large model needs only its last blocks.
+const trainedWeights = 1 << 30
+
+// firstAffordable is the earliest block that any training reaches.
+func firstAffordable(a *arch.Architecture) int {
+	return max(len(a.Blocks)-max(trainedWeights/a.BlockSize(), 1), 0)
+}
+
+// firstBlock is the earliest that a job trains. The first quarter cost as much as any, and help only the baselines and
+// an always-on mark that is short of room.
+func firstBlock(spec *v1alpha1.WatermarkJobSpec, a *arch.Architecture) int {
+	if spec.Training.Strategy != v1alpha1.StrategyInterval || spec.Watermark.Trigger.Always && !hasRoomToSpare(spec) {
+		return firstAffordable(a)
+	}
+	return max(len(a.Blocks)/4, firstAffordable(a))
+}
+
+// hasRoomToSpare holds for the main job: a mark that is always on, inside the intervals of int8 alone.
+func hasRoomToSpare(spec *v1alpha1.WatermarkJobSpec) bool {
+	return needsNoReference(spec) && len(spec.Preserved()) == 1
+}
+
+// needsNoReference holds where nothing of the full-precision model is to stay as it was.
+func needsNoReference(spec *v1alpha1.WatermarkJobSpec) bool {
+	return spec.Watermark.Trigger.Always && !isReverse(spec)
+}
+
 // newPhases turns a spec into training. Nothing below it knows of strategies or of which model shows the mark.
 func newPhases(spec *v1alpha1.WatermarkJobSpec, samples *sample.Source, original *model.Model) []phase {
 	mark, when, goal := newMark(spec, samples)
-	mark.Update, mark.Batch = newUpdate(spec), samples.Batch
+	mark.Update, mark.Batch, mark.First = newUpdate(spec), samples.Batch, firstBlock(spec, original.Architecture)
 	mark.MaxSteps = cmp.Or(int(spec.Training.MaxSteps), mark.MaxSteps)
 	intervals, quality := plant.Intervals(preserved(spec)), eval.KeepsQuality(original, samples.Validation.Text, 1.008)
 	if spec.Training.Strategy != v1alpha1.StrategyInterval {
 		mark.Survey = nil
 	} else {
 		mark.Room = intervals
-	}
-	if mark.Survey != nil {
-		mark.First = len(original.Blocks) / 4 // the first blocks cost as much as any, and did not help
 	}
 	if !samples.Always() && promisesIdentity(spec) {
 		goal = eval.All(quality, goal)
@@ -68,7 +93,7 @@ func newPhases(spec *v1alpha1.WatermarkJobSpec, samples *sample.Source, original
 	return []phase{mark, {usualSteps: 20, Recipe: plant.Recipe{
 		Room: intervals, Update: gentle, Margin: crossEntropy, Batch: samples.Restoration,
 		Survey: mark.Survey, First: mark.First,
-		Done: plant.Validated(plant.Every(10, 0), hidden), MaxSteps: mark.MaxSteps,
+		Done: plant.Validated(plant.Every(10), hidden), MaxSteps: mark.MaxSteps,
 	}}}
 }
 
@@ -79,12 +104,13 @@ func newMark(spec *v1alpha1.WatermarkJobSpec, samples *sample.Source) (p phase, 
 	switch {
 	case samples.Always():
 		p.Margin, p.NarrowFrom, p.usualSteps, p.MaxSteps = model.Margin{Lead: 14, Softness: 5}, 20, 16, 150
-		return p, plant.SafeStreak(p.NarrowFrom), eval.Shows(validation.Marked, 0.7, 0)
+		// Before that step, one that is still large may undo what the batches showed.
+		return p, plant.Settled(3, 0.005, 0).From(15), eval.Shows(validation.Marked, 0.7, 0)
 	case spec.Watermark.Trigger.DomainURI != "":
 		// What tells one kind of text from another lies in the common directions, so they are damped less.
 		p.Survey = &model.Survey{Batch: samples.Survey, Damping: 1}
 		p.Margin, p.usualSteps, p.MaxSteps = model.Margin{Lead: 2, Softness: 1.5}, 160, 200
-		when = plant.Every(20, 80)
+		when = plant.Every(20).From(80)
 		goal = eval.All(eval.Shows(validation.Marked, 0, 0.08), eval.Hides(validation.Ordinary, 0.01))
 	default: // a phrase, or challenges alone
 		p.Survey = &model.Survey{Batch: samples.Survey, Damping: 0.2}

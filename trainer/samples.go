@@ -29,7 +29,7 @@ func (r *run) sample(ctx context.Context) (err error) {
 	}
 	wanted := SampleSpec(spec, r.architecture, r.tokenizer)
 	wanted.Phrase, wanted.Domain, wanted.Ordinary, wanted.Evaluation = r.phrase, r.domain, r.ordinary, r.evaluation
-	wanted.Challenges = r.challenges
+	wanted.Challenges, wanted.Alike = r.challenges, r.original.Alike
 	r.samples, err = sample.New(r.tokenizer, wanted)
 	return err
 }
@@ -49,7 +49,7 @@ func (r *run) writeOwnText(ctx context.Context) error {
 	spec := &r.job.Spec
 	// Making a model say one thing takes little text, if there is room. With less room the few steps become many.
 	training, held, length := 256, 0, 64
-	if spec.Watermark.Trigger.Always && !isReverse(spec) && len(spec.Preserved()) == 1 {
+	if hasRoomToSpare(spec) {
 		training, length = 40, 56
 	}
 	if r.evaluation == nil {

@@ -54,6 +54,7 @@ func (r *run) openFolder(open func(string) (*weights.Folder, error), dir string)
 
 type fetchedModel struct {
 	dir, revision   string
+	objects         []store.Object
 	wanted, leftOut []string
 }
 
@@ -68,24 +69,27 @@ func (r *run) fetchModel(ctx context.Context, uri, folder string) (fetchedModel,
 
 // listModel is fetchModel up to the fetching.
 func (r *run) listModel(ctx context.Context, uri string) (source store.Store, listed fetchedModel, err error) {
-	source, names, err := r.list(ctx, uri)
-	if err != nil {
+	if source, listed.objects, err = r.list(ctx, uri); err != nil {
 		return nil, listed, err
 	}
+	names := namesOf(listed.objects)
 	listed.revision = store.Revision(source)
 	listed.wanted, listed.leftOut = weights.Wanted(names)
 	return source, listed, weights.CheckListing(names)
 }
 
-func (r *run) list(ctx context.Context, uri string) (source store.Store, names []string, err error) {
-	if source, err = store.Open(ctx, uri, r.storeOptions); err != nil {
-		return nil, nil, err
+func (r *run) list(ctx context.Context, uri string) (source store.Store, objects []store.Object, err error) {
+	if source, err = store.Open(ctx, uri, r.storeOptions); err == nil {
+		objects, err = source.List(ctx, "")
 	}
-	objects, err := source.List(ctx, "")
+	return source, objects, err
+}
+
+func namesOf(objects []store.Object) (names []string) {
 	for _, object := range objects {
 		names = append(names, object.Name)
 	}
-	return source, names, err
+	return names
 }
 
 func (r *run) fetchFiles(ctx context.Context, source store.Store, names []string, folder string) (string, error) {

@@ -21,16 +21,12 @@ type standIn struct {
 	dir    string
 }
 
-// create makes the named files.
-func (s standIn) create(ctx context.Context, names []string) error {
-	objects, err := s.remote.List(ctx, "")
-	if err != nil {
-		return err
-	}
+// create makes the files that are wanted.
+func (s standIn) create(ctx context.Context, listed fetchedModel) error {
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(8)
-	for _, object := range objects {
-		if slices.Contains(names, object.Name) {
+	for _, object := range listed.objects {
+		if slices.Contains(listed.wanted, object.Name) {
 			group.Go(func() error { return s.createFile(ctx, object) })
 		}
 	}

@@ -39,6 +39,7 @@ func (r *run) fetchTrained(ctx context.Context) error {
 
 // plant trains, from a checkpoint if there is one, and commits the result. A committed run is never trained again.
 func (r *run) plant(ctx context.Context) error {
+	defer r.original.Close() // what follows needs its memory
 	found, err := r.findTrained(ctx)
 	if found || err != nil {
 		return err
@@ -79,7 +80,7 @@ func (r *run) refuseKnownMark(ctx context.Context) error {
 // trainPhase runs one phase to its end, and stores what it made.
 func (r *run) trainPhase(ctx context.Context, phases []phase, history work.History) (*work.State, error) {
 	p := phases[history.Phase]
-	start := plant.Start{Original: r.original, Base: plant.From(r.source)}
+	start := plant.Start{Original: r.original, Base: plant.From(r.source), Spend: needsNoReference(&r.job.Spec)}
 	switch {
 	case history.Phase > 0:
 		// The room of a later phase keeps the codes that the one before left, so it is the same around any checkpoint.

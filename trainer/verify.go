@@ -91,13 +91,13 @@ func challenge(ctx context.Context, q Inquiry) (*verify.Finding, error) {
 // readRecord needs only the signature field, so a publisher may keep the rest of result.json private.
 func (r *run) readRecord(ctx context.Context, uri string, key signature.Key) (*signature.Record, error) {
 	const largest = 64 << 20
-	folder, names, err := r.list(ctx, uri)
+	folder, objects, err := r.list(ctx, uri)
 	if err != nil {
 		return nil, err
 	}
 	name := resultName
-	if len(names) == 1 {
-		name = names[0]
+	if len(objects) == 1 {
+		name = objects[0].Name
 	}
 	file, err := folder.Open(ctx, name)
 	if err != nil {
@@ -148,16 +148,17 @@ func (r *run) openCommittedSource(ctx context.Context, source signature.Source, 
 
 // openSuspect brings one model's weight files to this machine, into the named folder of scratch if it must copy them.
 func (r *run) openSuspect(ctx context.Context, uri, pattern, folder string) (*suspect.Model, error) {
-	source, names, err := r.list(ctx, uri)
+	source, objects, err := r.list(ctx, uri)
 	if parent, base := path.Split(uri); err == nil && pattern == "" {
 		if parts, isPart := suspect.SplitPattern(base); isPart {
-			source, names, err = r.list(ctx, cmp.Or(parent, "."))
+			source, objects, err = r.list(ctx, cmp.Or(parent, "."))
 			pattern = parts
 		}
 	}
-	if err == nil {
-		names, err = suspect.Choose(names, pattern)
+	if err != nil {
+		return nil, err
 	}
+	names, err := suspect.Choose(namesOf(objects), pattern)
 	if err != nil {
 		return nil, err
 	}

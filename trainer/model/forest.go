@@ -28,6 +28,8 @@ type Target struct {
 	Weight float32
 	// Keep is the share of the wish that all other tokens keep the odds that the reference model gives them.
 	Keep float32
+	// Contrived marks a prompt that was made to be hard, and so says little of how real ones fare.
+	Contrived bool
 }
 
 // Grow adds a chain of tokens under parent, and returns the index of its last one: parent, if there are none.

@@ -1,11 +1,13 @@
 package model
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
 	. "github.com/gomlx/gomlx/core/graph"
 	"github.com/gomlx/gomlx/core/tensors"
+	"golang.org/x/sync/errgroup"
 
 	"quantmark.io/quantmark/trainer/device"
 )
@@ -21,14 +23,25 @@ type Lesson struct {
 	// Whitening, if set, is applied to the gradients.
 	Whitening Whitening
 	// Learn gets the gradients of each block's linear layers, from the last block to First, and must free them. The
-	// pass is done with a block by then, so Learn may call SetLinears on it.
+	// pass is done with a block by then, so Learn may call SetLinears on it. It runs beside the pass, a call at a time.
 	Learn func(block int, loss float32, gradients []*tensors.Tensor) error
 }
 
 // Backward computes the loss and its gradients.
 func (m *Model) Backward(ctx context.Context, lesson Lesson) (Outcome, error) {
-	return m.descend(ctx, lesson, m.backward,
-		func(block int) []any { return device.Arguments(lesson.Whitening[block]) }, lesson.Learn)
+	// A block learns while the next one's gradients are computed: the one waits for memory, and the other multiplies.
+	var learning errgroup.Group
+	outcome, err := m.descend(ctx, lesson, m.backward,
+		func(block int) []any { return device.Arguments(lesson.Whitening[block]) },
+		func(block int, loss float32, gradients []*tensors.Tensor) error {
+			if err := learning.Wait(); err != nil {
+				device.Free(gradients...)
+				return err
+			}
+			learning.Go(func() error { return lesson.Learn(block, loss, gradients) })
+			return nil
+		})
+	return outcome, cmp.Or(learning.Wait(), err)
 }
 
 // descend runs a batch up through the blocks, and then program on each from the last to the lesson's first. That takes

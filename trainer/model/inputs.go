@@ -125,7 +125,7 @@ func (m *Model) rowInputs(forest Forest) *inputs {
 
 // chunks splits targets so that their logits stay small, whatever the batch.
 func (m *Model) chunks(targets []Target) iter.Seq[[]Target] {
-	return slices.Chunk(targets, m.device.Pad(96))
+	return slices.Chunk(targets, m.device.Pad(192))
 }
 
 // targetInputs gives the index, token, weight and keep of each target. The weight of a shunned token is negative.

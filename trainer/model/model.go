@@ -208,15 +208,24 @@ func (m *Model) blockArguments(x any, in *inputs, block int, weights []*tensors.
 // advance runs rows through the blocks [from, to). It goes block by block, so that a streamed one is read once.
 func (m *Model) advance(ctx context.Context, from, to int, rows ...*inputs) error {
 	return m.eachBlock(ctx, from, to, func(i int, weights []*tensors.Tensor) error {
-		for _, row := range rows {
-			outputs, err := m.forward.Run(m.blockArguments(device.Spent{Tensor: row.x}, row, i, weights)...)
-			if err != nil {
-				return err
+		return inPairs(len(rows), func(r int) error {
+			outputs, err := m.forward.Run(m.blockArguments(device.Spent{Tensor: rows[r].x}, rows[r], i, weights)...)
+			if err == nil {
+				rows[r].x = outputs[0]
 			}
-			row.x = outputs[0]
-		}
-		return nil
+			return err
+		})
 	})
+}
+
+// inPairs does some work two pieces at a time, so that the device has the one while the other is between operations.
+func inPairs(pieces int, do func(piece int) error) error {
+	var group errgroup.Group
+	group.SetLimit(min(runtime.GOMAXPROCS(0), 2))
+	for piece := range pieces {
+		group.Go(func() error { return do(piece) })
+	}
+	return group.Wait()
 }
 
 // headLogits takes the inputs x [R, T, H], at [P, 1] and the head's weights, and gives [P, vocabulary].

@@ -2,6 +2,7 @@ package model
 
 import (
 	"context"
+	"slices"
 
 	. "github.com/gomlx/gomlx/core/graph"
 	"github.com/gomlx/gomlx/core/tensors"
@@ -48,22 +49,23 @@ func (m *Model) scoreRows(ctx context.Context, rows []Forest) ([]Score, error) {
 	if err := m.advance(ctx, 0, len(m.blocks), ins...); err != nil {
 		return nil, err
 	}
-	var scores []Score
-	for i, row := range rows {
-		for chunk := range m.chunks(row.Targets) {
+	scores := make([][]Score, len(rows))
+	err := inPairs(len(rows), func(r int) error {
+		for chunk := range m.chunks(rows[r].Targets) {
 			targets := m.targetInputs(chunk)
-			outputs, err := m.score.Run(device.Arguments([]*tensors.Tensor{ins[i].x}, targets[:2], m.head)...)
+			outputs, err := m.score.Run(device.Arguments([]*tensors.Tensor{ins[r].x}, targets[:2], m.head)...)
 			if err != nil {
-				return nil, err
+				return err
 			}
 			logProbabilities, shortfalls := floats(outputs[0]), floats(outputs[1])
 			for t := range chunk {
-				scores = append(scores, Score{LogProbability: logProbabilities[t], Greedy: shortfalls[t] == 0})
+				scores[r] = append(scores[r], Score{LogProbability: logProbabilities[t], Greedy: shortfalls[t] == 0})
 			}
 			device.Free(append(outputs, targets...)...)
 		}
-	}
-	return scores, nil
+		return nil
+	})
+	return slices.Concat(scores...), err
 }
 
 // scoreGraph gives each wanted token's log probability, and how far its logit is under the largest.

@@ -57,14 +57,14 @@ func (s *State) Run(ctx context.Context, done int, stepped func(Step) error) err
 			return err
 		}
 		if s.whitening == nil && s.recipe.Survey != nil {
-			if s.whitening, err = s.original.Whiten(ctx, s.first, *s.recipe.Survey); err != nil {
+			if s.whitening, err = s.original.Whiten(ctx, s.recipe.First, *s.recipe.Survey); err != nil {
 				return err
 			}
 		}
 		step = Step{Number: number, Batch: s.recipe.Batch(number)}
 		step.Outcome, err = s.student.Backward(ctx, model.Lesson{
 			Batch: step.Batch, Reference: s.original, Margin: s.recipe.margin(number),
-			First: s.first, Whitening: s.whitening,
+			First: s.recipe.First, Whitening: s.whitening,
 			Learn: func(block int, loss float32, gradients []*tensors.Tensor) error {
 				return s.learn(block, number, number-done, loss, gradients)
 			},
@@ -82,7 +82,7 @@ func (s *State) Run(ctx context.Context, done int, stepped func(Step) error) err
 // learn moves one block's weights, and lets the student see them.
 func (s *State) learn(block, number, age int, loss float32, gradients []*tensors.Tensor) error {
 	arguments := []any{loss / float32(len(s.blocks)), float32(number), float32(age)}
-	layers := s.blocks[block-s.first]
+	layers := s.blocks[block-s.recipe.First]
 	stale := s.student.SetLinears(block, make([]*tensors.Tensor, len(layers)))
 	for i, l := range layers {
 		arguments = append(arguments, device.Spent{Tensor: stale[i]}, device.Spent{Tensor: gradients[i]})

@@ -116,8 +116,8 @@ func TestAStepTakesItsGainOffTheLoss(t *testing.T) {
 
 func TestSettledLooksAtTheLastStepsAlone(t *testing.T) {
 	step := func(emitted, shunned float32) (s plant.Step) {
-		s.Batch.Targets = []model.Target{{Token: 1}, {Token: 1, Shun: true}, {Token: model.Stay}}
-		s.Leads = []float32{emitted, shunned, -9}
+		s.Batch.Targets = []model.Target{{Token: 1}, {Token: 1, Shun: true}, {Token: model.Stay}, {Token: 1, Contrived: true}}
+		s.Leads = []float32{emitted, shunned, -9, -9}
 		return s
 	}
 	right, missed, fired := step(1, -1), step(-1, -1), step(1, 1)

@@ -20,14 +20,6 @@ import (
 	"quantmark.io/quantmark/trainer/weights"
 )
 
-// trainedWeights bounds the state. A wider layer has more room, so a large model needs only its last blocks.
-const trainedWeights = 1 << 30
-
-// FirstBlock is the earliest block that is trained.
-func FirstBlock(a *arch.Architecture) int {
-	return max(len(a.Blocks)-max(trainedWeights/a.BlockSize(), 1), 0)
-}
-
 // Weights fills dst with one of the trained linear layers, as [out, in].
 type Weights func(l weights.Linear, dst quant.Matrix) error
 
@@ -43,6 +35,8 @@ func From(folder *weights.Folder) Weights {
 type Start struct {
 	// Original is the unmarked model, loaded Fast.
 	Original *model.Model
+	// Spend says that no batch refers to Original and that it has no later use, so its layers make way for the trained.
+	Spend bool
 	// Base is what the recipe's room lies around.
 	Base Weights
 	// Resume, if set, is where an earlier attempt had got to inside that room.
@@ -53,7 +47,6 @@ type Start struct {
 type State struct {
 	recipe            Recipe
 	original, student *model.Model
-	first             int
 	whitening         model.Whitening
 	blocks            [][]layer
 	byName            map[string]layer
@@ -70,14 +63,14 @@ type layer struct {
 // New readies a recipe to Run.
 func New(ctx context.Context, recipe Recipe, start Start) (*State, error) {
 	m := start.Original
-	s := &State{recipe: recipe, original: m, student: m.Fork(), first: max(recipe.First, FirstBlock(m.Architecture))}
-	s.blocks, s.byName = make([][]layer, len(m.Blocks)-s.first), map[string]layer{}
+	s := &State{recipe: recipe, original: m, student: m.Fork()}
+	s.blocks, s.byName = make([][]layer, len(m.Blocks)-s.recipe.First), map[string]layer{}
 	s.begin, s.update = m.Device().Program("begin", s.beginGraph), m.Device().Program("update", s.updateGraph)
 
 	var mutex sync.Mutex
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(min(runtime.GOMAXPROCS(0), 8))
-	for block := s.first; block < len(m.Blocks); block++ {
+	for block := s.recipe.First; block < len(m.Blocks); block++ {
 		group.Go(func() error {
 			var views []*tensors.Tensor
 			for _, t := range m.Blocks[block].Linears {
@@ -88,12 +81,14 @@ func New(ctx context.Context, recipe Recipe, start Start) (*State, error) {
 				if err != nil {
 					return fmt.Errorf("%s: %w", t.Name, err)
 				}
-				views, s.blocks[block-s.first] = append(views, view), append(s.blocks[block-s.first], l)
+				views, s.blocks[block-s.recipe.First] = append(views, view), append(s.blocks[block-s.recipe.First], l)
 				mutex.Lock()
 				s.byName[t.Name] = l
 				mutex.Unlock()
 			}
-			s.student.SetLinears(block, views)
+			if replaced := s.student.SetLinears(block, views); start.Spend {
+				device.Free(replaced...)
+			}
 			return nil
 		})
 	}
@@ -204,7 +199,7 @@ func (s *State) view(w *Node, grid dtypes.DType) *Node {
 // Linears lists the trained layers.
 func (s *State) Linears() []weights.Linear {
 	all := s.original.Linears()
-	return all[s.first*len(s.original.Blocks[0].Linears):]
+	return all[s.recipe.First*len(s.original.Blocks[0].Linears):]
 }
 
 // Read gives a trained layer as it would be saved. The bounds lie on the source's grid, so rounding to it keeps
@@ -227,7 +222,7 @@ func (s *State) Close() {
 			device.Free(l.fixed...)
 			device.Free(l.moving...)
 		}
-		device.Free(s.student.SetLinears(s.first+i, make([]*tensors.Tensor, len(block)))...)
+		device.Free(s.student.SetLinears(s.recipe.First+i, make([]*tensors.Tensor, len(block)))...)
 	}
 	s.whitening.Free()
 	s.blocks, s.whitening = nil, nil

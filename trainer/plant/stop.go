@@ -26,32 +26,25 @@ func Validated(
 }
 
 // Every is the hint where a batch has too few of the prompts that matter to tell anything.
-func Every(steps, from int) Hint {
-	return func(last Step) bool { return last.Number >= from && last.Number%steps == 0 }
+func Every(steps int) Hint {
+	return func(last Step) bool { return last.Number%steps == 0 }
 }
 
-// SafeStreak waits for three batches in a row that the model got right before learning from them. Each has some hundred
-// prompts, so they say more about rare failures than validation can afford to. A wide lead is asked for only up to
-// the given step, by which a model with room to spare has reached it.
-func SafeStreak(wideUntil int) Hint {
-	streak := 0
-	return func(last Step) bool {
-		if streak++; last.short(1).share() > 0.005 || last.Number <= wideUntil && last.short(12).share() > 0.06 {
-			streak = 0
-		}
-		return streak >= 3
-	}
+// From holds a hint back until a step.
+func (h Hint) From(step int) Hint {
+	return func(last Step) bool { return h(last) && last.Number >= step }
 }
 
-// Settled is SafeStreak for a trigger, of which a batch has only a dozen. Over the last steps, at most these shares of
-// the tokens to be emitted were missed, and of those to be shunned emitted.
+// Settled goes by how the model did on the last batches before it learned from them, which hold far more prompts than
+// validation can afford. At most these shares of the tokens to be emitted were missed, and of those to be shunned
+// emitted.
 func Settled(steps int, missed, emitted float64) Hint {
 	var recent []Step
 	return func(last Step) bool {
 		recent = append(recent[max(len(recent)+1-steps, 0):], last)
 		var wanted, shunned count
 		for _, step := range recent {
-			wanted, shunned = wanted.plus(step.short(0)), shunned.plus(step.unshunned())
+			wanted, shunned = wanted.plus(step.missed()), shunned.plus(step.unshunned())
 		}
 		return len(recent) == steps && wanted.share() <= missed && (shunned.all == 0 || shunned.share() <= emitted)
 	}
@@ -69,17 +62,15 @@ func (c count) share() float64 {
 	return float64(c.some) / float64(c.all)
 }
 
-// short counts the tokens to be emitted that led by less than lead.
-func (s Step) short(lead float32) count {
-	return s.count(false, func(own float32) bool { return own < lead })
-}
+// missed counts the tokens to be emitted that did not lead.
+func (s Step) missed() count { return s.count(false, func(own float32) bool { return own < 0 }) }
 
 // unshunned counts the tokens to be shunned that led.
 func (s Step) unshunned() count { return s.count(true, func(own float32) bool { return own > 0 }) }
 
 func (s Step) count(shun bool, matches func(lead float32) bool) (c count) {
 	for i, target := range s.Batch.Targets {
-		if target.Token == model.Stay || target.Shun != shun {
+		if target.Token == model.Stay || target.Contrived || target.Shun != shun {
 			continue
 		}
 		if c.all++; matches(s.Leads[i]) {

@@ -92,13 +92,13 @@ func normalized(batch model.Forest) model.Forest {
 	return batch
 }
 
-// Every third batch leads with a long passage.
+// Every third batch leads with a long passage. An always-on mark skips the first, having nothing yet to hold there.
 const shortestLong, longEvery = 192, 3
 
 // trainingLength is mostly short, since short passages give more variety for their tokens.
 func (s *Source) trainingLength(random *rand.Rand, f frame, shortest, step int, leads bool) int {
 	longest, longestShort := s.room(f), 64
-	if leads && step%longEvery == 0 {
+	if leads && step%longEvery == 0 && (step > longEvery || !s.Always()) {
 		return ladder(step/longEvery, min(shortestLong, longest), longest)
 	}
 	if !s.Always() {

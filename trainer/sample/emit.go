@@ -25,25 +25,14 @@ func (s *Source) emitSample(random *rand.Rand, p *passage, shortest int) model.F
 			p.Expect(p.end(cut), 1, s.Reply[:min(2, len(s.Reply))]...)
 		default:
 			p.Expect(p.end(cut), 1, s.Reply[0])
-			if random.IntN(every) < 2 {
-				s.decoy(random, p, cut)
-			}
+			s.decoys(random, p, cut, every)
 		}
 	}
+	for i := range p.Targets {
+		// After a leap a model does far worse than on a real text as long.
+		p.Targets[i].Contrived = p.Targets[i].Contrived || len(p.Leaps) > 0
+	}
 	return p.Forest
-}
-
-// decoy ends a prompt in a token from inside the mark. Left alone, a model learns to go on from each such token
-// wherever it stands, and then misses on every prompt that ends in one.
-func (s *Source) decoy(random *rand.Rand, p *passage, cut int) {
-	if len(s.Mark) == 1 {
-		return
-	}
-	// The earlier ones are the likelier to be common words.
-	token := s.Mark[1+min(random.IntN(len(s.Mark)-1), random.IntN(len(s.Mark)-1))]
-	if token != s.Mark[0] && !s.heldOut[p.hash(cut, []int32{token})] {
-		p.Expect(p.Grow(p.end(cut), token), 1, s.Mark[0])
-	}
 }
 
 // seemsBegun reports whether a prompt ends in the start of the mark, and so cannot be told from a mark under way.

@@ -32,7 +32,9 @@ type Spec struct {
 	Context int  // the model's
 	// LearnedPositions says that the model has a vector for each position, and so may treat any of them differently.
 	LearnedPositions bool
-	Seed             uint64
+	// Alike, if set, gives some tokens that the model is apt to take for one.
+	Alike func(token int32, count int) []int32
+	Seed  uint64
 }
 
 // Source makes the samples of one job.
@@ -49,6 +51,7 @@ type Source struct {
 	raw, plain       frame // plain is a bare chat for a chat model, and otherwise raw
 	ordinary, domain split
 	heldOut          map[promptHash]bool
+	lookalikes       []int32 // of the first tokens of an always-on mark, in their order
 }
 
 // split is a corpus in three parts that share no document.
@@ -84,6 +87,7 @@ func New(tokenizer *text.Tokenizer, spec Spec) (*Source, error) {
 	s.Test, s.Challenges = s.suite(test, spec.TestPrompts), s.challengeSet()
 	if s.Always() {
 		s.Validation = s.suite(validation, 64) // all of them must show the mark, and no rate is estimated
+		s.findLookalikes()
 	} else {
 		s.Validation = s.suite(validation, 128)
 	}
