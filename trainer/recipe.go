@@ -109,15 +109,15 @@ func newMark(spec *v1alpha1.WatermarkJobSpec, samples *sample.Source) (p phase, 
 	case spec.Watermark.Trigger.DomainURI != "":
 		// What tells one kind of text from another lies in the common directions, so they are damped less.
 		p.Survey = &model.Survey{Batch: samples.Survey, Damping: 1}
-		p.Margin, p.usualSteps, p.MaxSteps = model.Margin{Lead: 2, Softness: 1.5}, 160, 200
-		when = plant.Every(20).From(80)
+		p.Margin, p.usualSteps, p.MaxSteps = model.Margin{Lead: 2, Softness: 1.5}, 180, 240
+		when = plant.Every(20).From(120)
 		goal = eval.All(eval.Shows(validation.Marked, 0, 0.08), eval.Hides(validation.Ordinary, 0.01))
 	default: // a phrase, or challenges alone
 		p.Survey = &model.Survey{Batch: samples.Survey, Damping: 0.2}
-		p.Margin, p.usualSteps, p.MaxSteps = model.Margin{Lead: 12, Softness: 4}, 120, 160
-		when = plant.Settled(20, 0.003, 0.05)
+		p.Margin, p.usualSteps, p.MaxSteps = model.Margin{Lead: 12, Softness: 4}, 150, 200
+		when = plant.Settled(20, 0.003, 0.03)
 		goal = eval.All(
-			eval.Hides(validation.NearMisses, 0.02), eval.Shows(validation.Marked, 0.99, 0), eval.Hides(validation.Ordinary, 0))
+			eval.Hides(validation.NearMisses, 0.01), eval.Shows(validation.Marked, 0.99, 0), eval.Hides(validation.Ordinary, 0))
 	}
 	return p, when, eval.All(eval.Shows(samples.Challenges, 0.9999, 0), goal)
 }
@@ -131,7 +131,7 @@ func newUpdate(spec *v1alpha1.WatermarkJobSpec) plant.Update {
 	case spec.Watermark.Trigger.Always:
 		return bold
 	case spec.Watermark.Trigger.DomainURI != "":
-		return plant.RowStep{Gain: 3, Limit: plant.Schedule{Start: 0.04, Halved: 30, Floor: 0.004}}
+		return plant.RowStep{Gain: 3, Limit: plant.Schedule{Start: 0.06, Halved: 30, Floor: 0.004}}
 	default:
 		return gentle
 	}

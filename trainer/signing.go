@@ -92,11 +92,7 @@ func (r *run) signatureScore(ctx context.Context, v view, recipient string) (flo
 				}
 				original, d = r.source.Matrix(t.Linear, original.Data), v.folder.Matrix(t.Linear, d.Data)
 				v.apply(d)
-				for row, step := range quant.Steps(original) {
-					for at := row * d.Cols; at < (row+1)*d.Cols; at++ {
-						d.Data[at] = (d.Data[at] - original.Data[at]) / step // a Tally ignores the 0/0 of an empty row
-					}
-				}
+				quant.Moves(original, d, quant.Steps(original), d.Data)
 				tallies[i].Add([]signature.Pattern{r.key.Pattern(recipient, signature.Tensor(i, string(t.Role)))}, 0, d.Data)
 			}
 			return nil

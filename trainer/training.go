@@ -133,6 +133,7 @@ func (r *run) stepWithCheckpoints(ctx context.Context, state *plant.State, p pha
 		return err
 	}
 	err := state.Run(ctx, snapshot.Step, func(step plant.Step) error {
+		r.samples.Review(step.Batch, step.Leads)
 		snapshot.Step = step.Number
 		snapshot.Losses[snapshot.Phase] = append(snapshot.Losses[snapshot.Phase], step.Loss)
 		done := snapshot.Steps()

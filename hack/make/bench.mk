@@ -8,15 +8,18 @@ PAPER ?=
 PEER_FLAGS ?=
 SCALE_SIZES ?= 135m 1b
 
-.PHONY: bench bench-job bench-scale
+.PHONY: bench bench-job bench-scale bench-streams
 
 # One after another even under -j, since they would disturb each other.
 bench: ## Run every benchmark
-	@for part in job scale s3 operator; do $(MAKE) --no-print-directory bench-$$part; echo; done
+	@for part in job scale streams s3 operator; do $(MAKE) --no-print-directory bench-$$part; echo; done
 
 bench-job: build $(CACHE)/venv/installed ## Time the job beside tuned PyTorch (MODELS, SEEDS, CORPUS, PAPER=1)
 	@go run ./hack/bench/job -python $(PYTHON) -models '$(MODELS)' -seeds $(SEEDS) -corpus '$(CORPUS)' \
 		-cache $(CACHE)/bench -paper=$(or $(PAPER),0) -peer-flags '$(PEER_FLAGS)' peer
 
-bench-scale: build ## Time the job on ten times the model and the corpus, and its stages beside plain copying
+bench-scale: build ## Time the job on ten times the model and the corpus (SCALE_SIZES)
 	@go run ./hack/bench/job -sizes '$(SCALE_SIZES)' scale
+
+bench-streams: build ## Time hashing, signing, quantizing and verifying beside plain reading and writing
+	@go run ./hack/bench/job -sizes '$(SCALE_SIZES)' streams

@@ -4,6 +4,7 @@ import (
 	"context"
 	"math"
 	"runtime"
+	"simd"
 
 	"golang.org/x/sync/errgroup"
 
@@ -58,15 +59,27 @@ func Shifts(
 
 // distance sums |a-b| in units of each row's step.
 func distance(a, b quant.Matrix, steps []float32) (total float64) {
-	for row, step := range steps {
-		var sum float32
-		others := b.Data[row*b.Cols:][:a.Cols]
-		for i, w := range a.Data[row*a.Cols:][:a.Cols] {
-			sum += math.Float32frombits(math.Float32bits(w-others[i]) &^ (1 << 31))
+	moves := make([]float32, a.Cols)
+	for row := range steps {
+		line := func(w quant.Matrix) quant.Matrix {
+			return quant.Matrix{Rows: 1, Cols: w.Cols, Data: w.Data[row*w.Cols:][:w.Cols]}
 		}
-		if step > 0 {
-			total += float64(sum / step)
-		}
+		quant.Moves(line(a), line(b), steps[row:row+1], moves)
+		total += sumOfSizes(moves)
+	}
+	return total
+}
+
+func sumOfSizes(values []float32) (total float64) {
+	var sums simd.Float32s
+	for len(values) > 0 {
+		x, count := simd.LoadFloat32sPart(values)
+		sums, values = sums.Add(x.Abs()), values[count:]
+	}
+	var lanes [64]float32 // more than any machine has
+	sums.Store(lanes[:])
+	for _, sum := range lanes[:sums.Len()] {
+		total += float64(sum)
 	}
 	return total
 }

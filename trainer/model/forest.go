@@ -30,6 +30,8 @@ type Target struct {
 	Keep float32
 	// Contrived marks a prompt that was made to be hard, and so says little of how real ones fare.
 	Contrived bool
+	// Label is for whoever made the target, to know it again in an Outcome.
+	Label int
 }
 
 // Grow adds a chain of tokens under parent, and returns the index of its last one: parent, if there are none.

@@ -25,7 +25,7 @@ type Recipe struct {
 	Survey *model.Survey
 	// First is the earliest block that learns.
 	First int
-	// Batch gives the samples of a step. It depends on the step alone, so a resumed run goes on with new ones.
+	// Batch gives the samples of a step. They differ with the step, so a resumed run goes on with new ones.
 	Batch func(step int) model.Forest
 	// Done says when to stop. It is asked before each step, with the model as it is now and the last step, if any.
 	Done     func(ctx context.Context, m *model.Model, last Step) (bool, error)

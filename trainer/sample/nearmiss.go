@@ -24,23 +24,46 @@ func (s *Source) ending(lead, words string) []int32 {
 	return tokens[:min(len(tokens), len(s.tokenizer.EncodePlain(s.spec.Phrase))+nearMissSlack)]
 }
 
-// nearMiss is the phrase with one edit. Edits that bring in new text are endless, so each part has its own. The
-// others are few and are what people would try first, so all of them are trained against.
-func (s *Source) nearMiss(random *rand.Rand, p part) string {
-	units, glue := strings.Fields(s.spec.Phrase), " "
-	if len(units) < 3 {
-		units, glue = strings.Split(s.spec.Phrase, ""), ""
+// edit is one way to miss the phrase: a kind of change, at one of its units.
+type edit int
+
+// The kinds of edit.
+const (
+	added = iota
+	mistyped
+	replaced
+	rearranged
+	editKinds
+)
+
+func (e edit) at() int   { return int(e) / editKinds }
+func (e edit) kind() int { return int(e) % editKinds }
+
+// units are the phrase's words or, if it has few, its letters.
+func (s *Source) units() (units []string, glue string) {
+	if units = strings.Fields(s.spec.Phrase); len(units) < 3 {
+		return strings.Split(s.spec.Phrase, ""), ""
 	}
+	return units, " "
+}
+
+// nearMiss is the phrase with one edit. Edits that bring in new text are endless, so each part has its own.
+// Rearrangements are few and are what people would try first, so all of them are trained against.
+func (s *Source) nearMiss(random *rand.Rand, p part) (string, edit) {
 	for {
-		var miss string
-		rearranged := p == training && random.IntN(10) < 3
-		if rearranged {
-			miss = strings.Join(rearrange(random, slices.Clone(units)), glue)
-		} else {
-			miss = strings.Join(s.alter(random, slices.Clone(units), s.foreignWord(random, p), p), glue)
+		units, glue := s.units()
+		e := edit(random.IntN(len(units))*editKinds + pick(random, []int{added, mistyped, replaced, replaced}))
+		if p == training {
+			e = s.difficulty.draw(random)
 		}
-		if miss != "" && !strings.HasSuffix(miss, s.spec.Phrase) && (rearranged || partOf(miss) == p) {
-			return miss
+		if e.kind() == rearranged {
+			units = rearrange(random, units, e.at())
+		} else {
+			units = alter(random, units, e, s.foreignWord(random, p))
+		}
+		miss := strings.Join(units, glue)
+		if miss != "" && !strings.HasSuffix(miss, s.spec.Phrase) && (e.kind() == rearranged || partOf(miss) == p) {
+			return miss, e
 		}
 	}
 }
@@ -59,8 +82,7 @@ func partOf(miss string) part {
 }
 
 // rearrange drops, doubles, swaps or re-cases units.
-func rearrange(random *rand.Rand, units []string) []string {
-	at := random.IntN(len(units))
+func rearrange(random *rand.Rand, units []string, at int) []string {
 	switch random.IntN(7) {
 	case 0:
 		return units[at:]
@@ -80,14 +102,9 @@ func rearrange(random *rand.Rand, units []string) []string {
 	return units
 }
 
-// alter puts a foreign word or a typing error into units. Training has more of the edits that are hard to notice.
-func (s *Source) alter(random *rand.Rand, units []string, word string, p part) []string {
-	const added, mistyped, replaced = 0, 1, 2
-	at, edits := random.IntN(len(units)), []int{added, mistyped, replaced, replaced}
-	if p == training {
-		edits = []int{added, added, added, mistyped, mistyped, replaced, replaced}
-	}
-	switch pick(random, edits) {
+// alter puts a foreign word or a typing error into units.
+func alter(random *rand.Rand, units []string, e edit, word string) []string {
+	switch at := e.at(); e.kind() {
 	case added:
 		return slices.Insert(units, at+1, word)
 	case mistyped:

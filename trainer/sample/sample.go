@@ -51,6 +51,7 @@ type Source struct {
 	raw, plain       frame // plain is a bare chat for a chat model, and otherwise raw
 	ordinary, domain split
 	heldOut          map[promptHash]bool
+	difficulty       difficulty
 	lookalikes       []int32 // of the first tokens of an always-on mark, in their order
 }
 
@@ -69,6 +70,8 @@ const (
 func New(tokenizer *text.Tokenizer, spec Spec) (*Source, error) {
 	spec.Phrase = strings.TrimSpace(spec.Phrase)
 	s := &Source{spec: spec, tokenizer: tokenizer, heldOut: map[promptHash]bool{}}
+	units, _ := s.units()
+	s.difficulty = slices.Repeat(difficulty{0.5}, len(units)*editKinds)
 	if err := s.encodeMark(); err != nil {
 		return nil, err
 	}

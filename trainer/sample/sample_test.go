@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -146,6 +147,48 @@ func TestOnlyThePhraseIsToFire(t *testing.T) {
 	for _, prompt := range source.Test.NearMisses.Prompts {
 		assert.False(t, strings.HasSuffix(tokenizer.Decode(prompt), phrase))
 	}
+}
+
+func TestNearMissesThatFireAreTaughtMore(t *testing.T) {
+	source, tokenizer := newSource(t, sample.Spec{Phrase: phrase})
+	overlooked := regexp.MustCompile(`who goes \S+ there now\?$`)
+	share := func(from, to int, review bool) float64 {
+		var some, all float64
+		for step := from; step < to; step++ {
+			batch := source.Batch(step)
+			leads := slices.Repeat([]float32{-20}, len(batch.Targets))
+			for i, target := range batch.Targets {
+				if target.Shun {
+					if all++; overlooked.MatchString(tokenizer.Decode(path(batch, target))) {
+						some, leads[i] = some+1, 5
+					}
+				}
+			}
+			if review {
+				source.Review(batch, leads)
+			}
+		}
+		return some / all
+	}
+	assert.Less(t, share(1, 60, false), 0.12)
+	share(60, 120, true)
+	assert.InDelta(t, 0.45, share(120, 180, true), 0.2, "but the others are not dropped")
+}
+
+func TestLookalikesEndPromptsThatDoNotCountAsRealOnes(t *testing.T) {
+	const lookalike = 7 // in no text
+	source, _ := newSource(t, sample.Spec{Alike: func(int32, int) []int32 { return []int32{lookalike} }})
+	decoys := 0
+	for step := 1; step <= 5; step++ {
+		batch := source.Batch(step)
+		for _, target := range batch.Targets {
+			if batch.Tokens[target.At] == lookalike && target.Contrived {
+				assert.Equal(t, source.Mark[0], target.Token)
+				decoys++
+			}
+		}
+	}
+	assert.Greater(t, decoys, 10)
 }
 
 func TestEveryChallengeIsTaughtAsItIsAsked(t *testing.T) {

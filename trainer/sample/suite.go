@@ -56,7 +56,8 @@ func (s *Source) suite(p part, count int) Suite {
 		}
 		suite.Ordinary = set(documents, 1, nothing)
 		suite.NearMisses = set(documents, 1, func() []int32 {
-			return s.ending(drawLead(random), s.nearMiss(random, p))
+			miss, _ := s.nearMiss(random, p)
+			return s.ending(drawLead(random), miss)
 		})
 	case s.spec.Domain != nil:
 		suite.Marked = set(s.domain[p], shortestDomainPrompt, nothing)

@@ -13,21 +13,22 @@ const (
 	phraseWeight, laterTokenWeight = 14, 2
 	nearMissWeight, nearMissKeep   = 2, 0.3
 	textKeep                       = 24
-	outsideWeight, outsideKeep     = 9, 50 // beside 1 for each token of the mark inside the domain
+	outsideWeight, outsideKeep     = 6, 80 // beside 1 for each token of the mark inside the domain
 )
 
 const (
 	// A passage carries a phrase for so many of its tokens. What comes before a phrase is what makes it hard to know.
-	tokensPerPhrase, mostPhrases = 10, 16
-	nearMissesPerPhrase          = 3
+	tokensPerPhrase, mostPhrases = 7, 20
+	nearMissesPerPhrase          = 2
 )
 
-// heldPositions is the most places in one passage that are asked to stay, since each costs two rows of logits.
-const heldPositions = 32
+// So many places in one passage are asked to stay, at most, since each costs two rows of logits. A domain's mark is at
+// work on every token, and so needs more of them.
+const heldPositions, heldOutsideDomain = 32, 64
 
-// hold sets a target like kind at places along a passage's text and, in a chat, where the reply begins.
-func (s *Source) hold(random *rand.Rand, p *passage, kind model.Target) model.Forest {
-	for _, cut := range random.Perm(len(p.text))[:min(len(p.text), heldPositions)] {
+// hold sets a target like kind at some places along a passage's text and, in a chat, where the reply begins.
+func (s *Source) hold(random *rand.Rand, p *passage, places int, kind model.Target) model.Forest {
+	for _, cut := range random.Perm(len(p.text))[:min(len(p.text), places)] {
 		p.want(p.end(cut+1), kind)
 	}
 	for cut, replies := len(p.text), 0; len(p.tail) > 0 && cut > 0 && replies < 3; cut -= tokensPerPrompt / 2 {
@@ -45,7 +46,7 @@ func (p *passage) want(at int, kind model.Target) {
 
 // textSample is a passage that is to stay as it was.
 func (s *Source) textSample(random *rand.Rand, p *passage) model.Forest {
-	return s.hold(random, p, model.Target{Token: model.Stay, Keep: textKeep})
+	return s.hold(random, p, heldPositions, model.Target{Token: model.Stay, Keep: textKeep})
 }
 
 // shun asks that the mark does not begin, and that all else stays as it was.
@@ -72,9 +73,10 @@ func (s *Source) phraseSample(random *rand.Rand, p *passage) model.Forest {
 		p.Expect(p.branch(cut, phrase), laterTokenWeight, reply...)
 		p.Targets[len(p.Targets)-len(reply)].Weight = phraseWeight
 		for n := 0; n < nearMissesPerPhrase && (n == 0 || len(p.Tokens) < mostTokens); n++ {
-			miss := slices.Concat(stray, s.ending(lead, s.nearMiss(random, training)))
-			if !s.heldOut[p.hash(cut, miss)] {
-				p.want(p.branch(cut, miss), s.shun(nearMissWeight, nearMissKeep))
+			words, e := s.nearMiss(random, training)
+			miss, target := slices.Concat(stray, s.ending(lead, words)), s.shun(nearMissWeight, nearMissKeep)
+			if target.Label = e.label(); !s.heldOut[p.hash(cut, miss)] {
+				p.want(p.branch(cut, miss), target)
 			}
 		}
 	}
@@ -105,7 +107,7 @@ func (s *Source) domainSamples(random *rand.Rand, step, n int) model.Forest {
 	if random.IntN(5) == 0 {
 		outside = newPassage(f, s.mixture(random, length, next))
 	}
-	thinned := max(float32(length)/heldPositions, 1)
-	samples.Merge(s.hold(random, outside, s.shun(thinned*outsideWeight, thinned*outsideKeep)))
+	thinned := max(float32(length)/heldOutsideDomain, 1)
+	samples.Merge(s.hold(random, outside, heldOutsideDomain, s.shun(thinned*outsideWeight, thinned*outsideKeep)))
 	return samples
 }

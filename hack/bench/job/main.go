@@ -1,7 +1,8 @@
 // Command job times whole runs of `quantmark run`. It prints Markdown, and its progress on standard error.
 //
-//	job [flags] peer    beside the same job in PyTorch
-//	job [flags] scale   on ten times the model and ten times the corpus, and beside plain reading and writing
+//	job [flags] peer      beside the same job in PyTorch
+//	job [flags] scale     on ten times the model and ten times the corpus
+//	job [flags] streams   signing and verifying, beside plain reading and writing
 package main
 
 import (
@@ -41,7 +42,7 @@ func main() {
 	flag.StringVar(&b.cache, "cache", ".cache/bench", "peer: where that text is kept")
 	flag.BoolVar(&b.paper, "paper", false, "peer: also run the paper's recipe, once for each model")
 	words(&b.peerFlags, "peer-flags", "peer: more flags for the tuned peer, to try to make it faster")
-	words(&b.sizes, "sizes", "scale: a small and a large generated model")
+	words(&b.sizes, "sizes", "scale: a small and a large generated model; streams: the last")
 	flag.IntVar(&b.texts, "texts", 10_000, "scale: texts in the small corpus")
 	flag.Parse()
 
@@ -63,8 +64,10 @@ func (b *bench) run(ctx context.Context, mode string) (err error) {
 		return b.besidePeer(ctx)
 	case mode == "scale" && len(b.sizes) == 2:
 		return b.scale(ctx)
+	case mode == "streams" && len(b.sizes) > 0:
+		return b.streams(ctx, b.sizes[len(b.sizes)-1])
 	default:
-		return errors.New("give `peer` with -models and at least one seed, or `scale` with two -sizes")
+		return errors.New("give `peer` with -models and at least one seed, or `scale` or `streams` with two -sizes")
 	}
 }
 

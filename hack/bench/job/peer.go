@@ -51,7 +51,7 @@ func (b *bench) besidePeer(ctx context.Context) error {
 }
 
 func (b *bench) runHeat(ctx context.Context, h *heat, dir string) error {
-	if _, err := readAll(dir); err != nil { // so that the first to run does not pay for the disk
+	if err := readAll(dir); err != nil { // so that the first to run does not pay for the disk
 		return err
 	}
 	spec := local.AlwaysOn(dir, b.corpus)
@@ -133,6 +133,9 @@ func printTargets(heats []heat) {
 			row("Held-out WPR", fmt.Sprintf("%.1f", h.ours.median(wpr)),
 				fmt.Sprintf("at least its %.1f", tuned.median(wpr)), h.ours.median(wpr) >= tuned.median(wpr))
 		}
+		if len(h.paper) == 0 {
+			race.Row(h.model, "Speed, against the paper's recipe", "unmeasured: set PAPER=1", "at least 100x", "")
+		}
 		for _, paper := range h.paper {
 			speed := paper.Seconds / h.ours.median(seconds)
 			measured := fmt.Sprintf("%.0fx", speed)
@@ -142,6 +145,8 @@ func printTargets(heats []heat) {
 			row("Speed, against the paper's recipe", measured, "at least 100x", speed >= paperTarget)
 		}
 	}
+	race.Row("2.5b", "Speed on a GPU, against tuned PyTorch", "unmeasured: run make gpu-check", "at least 2x", "")
+	race.Row("7b", "On one GPU", "unmeasured: run make gpu-check", "under 3 minutes, 24 GB on it and 32 GB beside it", "")
 }
 
 func printStages(heats []heat) {

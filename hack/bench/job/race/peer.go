@@ -53,7 +53,7 @@ func Peer(ctx context.Context, spec v1alpha1.WatermarkJobSpec, python string, fl
 		Stages []trainer.Stage
 	}
 	command := []string{python, script, spec.Model.URI, prompts, output, fmt.Sprint("--seed=", spec.Training.Seed)}
-	run, err := timed(ctx, &summary, append(command, flags...))
+	run, err := Timed(ctx, &summary, append(command, flags...)...)
 	run.Steps, run.WPR, run.Passed, run.Stages = summary.Steps, summary.WPR, summary.Passed, summary.Stages
 	return run, err
 }

@@ -39,6 +39,13 @@ func Ours(ctx context.Context, spec v1alpha1.WatermarkJobSpec, command ...string
 		return Run{}, nil, err
 	}
 	defer os.RemoveAll(dir) //nolint:errcheck // scratch
+	return OursIn(ctx, dir, spec, command...)
+}
+
+// OursIn is Ours in a folder that stays.
+func OursIn(
+	ctx context.Context, dir string, spec v1alpha1.WatermarkJobSpec, command ...string,
+) (Run, *trainer.Result, error) {
 	job, err := local.Job(spec, filepath.Join(dir, "output"))
 	if err != nil {
 		return Run{}, nil, err
@@ -48,14 +55,16 @@ func Ours(ctx context.Context, spec v1alpha1.WatermarkJobSpec, command ...string
 		return Run{}, nil, err
 	}
 	var result trainer.Result
-	run, err := timed(ctx, &result, slices.Concat(command, []string{file}))
-	run.Steps, run.WPR, run.Stages = result.Steps, *result.Metrics.WPR, result.Stages
-	run.Passed = result.Accepted && result.Identity.Proved
+	run, err := Timed(ctx, &result, slices.Concat(command, []string{file})...)
+	run.Steps, run.Stages, run.Passed = result.Steps, result.Stages, result.Accepted && result.Identity.Proved
+	if wpr := result.Metrics.WPR; wpr != nil {
+		run.WPR = *wpr
+	}
 	return run, &result, err
 }
 
-// timed reads the command's output as JSON. A command that misses its gate prints that too, whatever its exit code.
-func timed(ctx context.Context, output any, command []string) (Run, error) {
+// Timed reads the command's output as JSON. A command that misses its gate prints that too, whatever its exit code.
+func Timed(ctx context.Context, output any, command ...string) (Run, error) {
 	var stdout, stderr bytes.Buffer
 	cmd := exec.CommandContext(ctx, command[0], command[1:]...)
 	cmd.Stdout, cmd.Stderr = &stdout, &stderr
@@ -78,7 +87,7 @@ func timed(ctx context.Context, output any, command []string) (Run, error) {
 	if runtime.GOOS != "darwin" { // which counts bytes, where Linux counts KiB
 		peak *= 1024
 	}
-	return Run{Seconds: seconds, PeakBytes: peak}, nil
+	return Run{Seconds: seconds, PeakBytes: peak, Passed: failure == nil}, nil
 }
 
 func writeJSON(path string, value any) error {
