@@ -37,12 +37,13 @@ type Needs struct {
 func (n Needs) Scratch() uint64 { return n.Source + 2*n.State + n.Artifacts + n.Copy }
 
 func estimate(a *arch.Architecture, source *weights.Folder, spec *v1alpha1.WatermarkJobSpec) Needs {
-	const (
-		program, xla = 150 << 20, 4 << 30
-		// longestBatch is in tokens. Each holds its logits a few times over, a block's activations, and what
-		// each block that learns has kept.
+	const program, xla = 150 << 20, 4 << 30
+	// Each token of a batch holds its logits a few times over, a block's activations, and what each block that learns
+	// has kept.
+	longestBatch := 1400
+	if spec.Watermark.Trigger.Always {
 		longestBatch = 768
-	)
+	}
 	stored, _ := source.Tensor(a.Blocks[0].Linears[0].Name)
 	width, all := uint64(len(stored.Bytes)/stored.Len()), uint64(a.Size())
 	learning := len(a.Blocks) - firstBlock(spec, a)
@@ -76,6 +77,19 @@ func estimate(a *arch.Architecture, source *weights.Folder, spec *v1alpha1.Water
 		n.Copy = fullPrecision
 	}
 	return n
+}
+
+// mostNeeded covers every job of the Interval strategy that has no recipients. Those in reverse mode need the most.
+func mostNeeded(a *arch.Architecture, source *weights.Folder) Needs {
+	needs := func(trigger v1alpha1.Trigger) Needs {
+		return estimate(a, source, &v1alpha1.WatermarkJobSpec{
+			Watermark: v1alpha1.Watermark{Trigger: trigger, VisibleIn: v1alpha1.VisibleInQuantized},
+			Training:  v1alpha1.Training{Strategy: v1alpha1.StrategyInterval},
+		})
+	}
+	most, triggered := needs(v1alpha1.Trigger{Always: true}), needs(v1alpha1.Trigger{Phrase: "any"})
+	most.Memory, most.GPUMemory = max(most.Memory, triggered.Memory), max(most.GPUMemory, triggered.GPUMemory)
+	return most
 }
 
 // checkFit refuses a job that would run out of memory or disk, and says how much to ask for.

@@ -5,7 +5,6 @@ import (
 	"path/filepath"
 	"slices"
 
-	"quantmark.io/quantmark/api/v1alpha1"
 	"quantmark.io/quantmark/quant"
 	"quantmark.io/quantmark/trainer/arch"
 	"quantmark.io/quantmark/trainer/store"
@@ -41,15 +40,11 @@ func Inspect(ctx context.Context, modelURI string, options Options) (*Inspection
 	a := r.architecture
 	last := a.Blocks[len(a.Blocks)-1]
 	stored, _ := r.source.Tensor(last.Linears[0].Name)
-	spec := v1alpha1.WatermarkJobSpec{
-		Watermark: v1alpha1.Watermark{Trigger: v1alpha1.Trigger{Always: true}, VisibleIn: v1alpha1.VisibleInQuantized},
-		Training:  v1alpha1.Training{Strategy: v1alpha1.StrategyInterval},
-	}
 	inspection := &Inspection{
 		Family: a.Family, Weights: a.Size(), DType: stored.Precision().String(),
 		Blocks: len(a.Blocks), TrainedBlocks: len(a.Blocks) - firstAffordable(a),
 		ChatTemplate: r.tokenizer.HasChatTemplate(), LeftOut: r.leftOut,
-		Needs: estimate(a, r.source, &spec),
+		Needs: mostNeeded(a, r.source),
 	}
 	var err error
 	inspection.Room, err = measureRoom(r.source, last)

@@ -39,7 +39,8 @@ func promisesIdentity(spec *v1alpha1.WatermarkJobSpec) bool {
 }
 
 // trainedWeights bounds the state. A wider layer has more room, so a large model needs only its last blocks.
-const trainedWeights = 1 << 30
+// Four of a 7B model's leave it room on a GPU of 24 GB.
+const trainedWeights = 900_000_000
 
 // firstAffordable is the earliest block that any training reaches.
 func firstAffordable(a *arch.Architecture) int {

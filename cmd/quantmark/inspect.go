@@ -38,7 +38,7 @@ func inspectCommand() *cobra.Command {
 func printInspection(out io.Writer, i *trainer.Inspection) error {
 	var b strings.Builder
 	fmt.Fprintf(&b, "Supported\t%s, %s weights in %s\n", i.Family, humanize.Comma(int64(i.Weights)), i.DType)
-	fmt.Fprintf(&b, "Trains\t%d of %d blocks\nChat template\t%t\n", i.TrainedBlocks, i.Blocks, i.ChatTemplate)
+	fmt.Fprintf(&b, "Trains\tup to %d of %d blocks\nChat template\t%t\n", i.TrainedBlocks, i.Blocks, i.ChatTemplate)
 	if len(i.LeftOut) > 0 {
 		fmt.Fprintf(&b, "Left out\t%q\n", i.LeftOut)
 	}
@@ -47,7 +47,7 @@ func printInspection(out io.Writer, i *trainer.Inspection) error {
 		fmt.Fprintf(&b, "%s\t%.2f\n", name, i.Room[name])
 	}
 	n := i.Needs
-	b.WriteString("\nA job needs\tAbout\n")
+	b.WriteString("\nA job needs\tAt most about\n")
 	row := func(name string, bytes uint64) { fmt.Fprintf(&b, "%s\t%s\n", name, humanize.IBytes(bytes)) }
 	row("memory, on a CPU", n.Memory)
 	row("memory, beside a GPU", n.MemoryBesideGPU)
