@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"syscall"
 	"time"
 )
@@ -60,7 +61,10 @@ func (s storage) writing(path string, size int64) (float64, error) {
 
 func filesOf(dir string) []string {
 	names, _ := filepath.Glob(filepath.Join(dir, "*.*"))
-	return names
+	return slices.DeleteFunc(names, func(name string) bool {
+		info, err := os.Stat(name)
+		return err == nil && info.IsDir()
+	})
 }
 
 const chunk = 1 << 20
