@@ -1,6 +1,10 @@
 package quant
 
-import "simd"
+import (
+	"simd"
+
+	"quantmark.io/quantmark/quant/lanes"
+)
 
 // bnb4Bit is what NF4 and FP4 share: blocks of 64 over the flattened matrix, each rounded to the nearest level.
 // Double quantization sees only the blocks' peaks, so it is preserved as well.
@@ -18,6 +22,7 @@ func bnb4Bit(name string, levels []float32) Quantizer {
 
 // code4Bit counts the boundaries below each scaled weight.
 func code4Bit(codes []int32, weights, peaks, boundaries []float32) {
+	defer lanes.Done()
 	one, least := simd.BroadcastFloat32s(1), simd.BroadcastFloat32s(1e-38)
 	for i := 0; i < len(codes); i += one.Len() {
 		scaled := simd.LoadFloat32s(weights[i:]).Mul(one.Div(simd.LoadFloat32s(peaks[i:]).Max(least)))

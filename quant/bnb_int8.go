@@ -1,6 +1,10 @@
 package quant
 
-import "simd"
+import (
+	"simd"
+
+	"quantmark.io/quantmark/quant/lanes"
+)
 
 const int8Peak = 127
 
@@ -14,6 +18,7 @@ var bnbInt8 = Quantizer{
 }
 
 func codeInt8(codes []int32, weights, peaks []float32) {
+	defer lanes.Done()
 	var (
 		one    = simd.BroadcastFloat32s(1)
 		top    = simd.BroadcastFloat32s(int8Peak)

@@ -1,6 +1,10 @@
 package quant
 
-import "simd"
+import (
+	"simd"
+
+	"quantmark.io/quantmark/quant/lanes"
+)
 
 const q4Peak = -8
 
@@ -17,6 +21,7 @@ var ggufQ4 = Quantizer{
 }
 
 func codeQ4(codes []int32, weights, peaks []float32) {
+	defer lanes.Done()
 	bottom, offset, last := simd.BroadcastFloat32s(q4Peak), simd.BroadcastFloat32s(8.5), simd.BroadcastInt32s(15)
 	for i := 0; i < len(codes); i += bottom.Len() {
 		scaled := ggufScale(simd.LoadFloat32s(weights[i:]), simd.LoadFloat32s(peaks[i:]).Div(bottom))

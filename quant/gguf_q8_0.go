@@ -1,6 +1,10 @@
 package quant
 
-import "simd"
+import (
+	"simd"
+
+	"quantmark.io/quantmark/quant/lanes"
+)
 
 const (
 	ggufBlock = 32
@@ -18,6 +22,7 @@ var ggufQ8 = Quantizer{
 }
 
 func codeQ8(codes []int32, weights, peaks []float32) {
+	defer lanes.Done()
 	top, lowest := simd.BroadcastFloat32s(q8Peak), simd.BroadcastInt32s(-q8Peak)
 	for i := 0; i < len(codes); i += top.Len() {
 		scaled := ggufScale(simd.LoadFloat32s(weights[i:]), simd.LoadFloat32s(peaks[i:]).Div(top))
@@ -28,5 +33,5 @@ func codeQ8(codes []int32, weights, peaks []float32) {
 
 // ggufScale divides by the step as ggml does: through its reciprocal, which is 0 for a step of 0.
 func ggufScale(weights, step simd.Float32s) simd.Float32s {
-	return weights.Mul(simd.BroadcastFloat32s(1).Div(step)).Masked(step.NotEqual(simd.BroadcastFloat32s(0)))
+	return weights.Mul(simd.BroadcastFloat32s(1).Div(step)).Masked(step.NotEqual(simd.Float32s{}))
 }

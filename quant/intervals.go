@@ -3,6 +3,8 @@ package quant
 import (
 	"math"
 	"simd"
+
+	"quantmark.io/quantmark/quant/lanes"
 )
 
 const (
@@ -80,6 +82,7 @@ func (b bounds) halves() (lower, upper []float32) { return b[:len(b)/2], b[len(b
 // keepCodes sets the bounds within which the tile's cast weights keep their codes. They are empty for a weight
 // that is not itself safely inside.
 func keepCodes(b bounds, t *tile, c *cells) {
+	defer lanes.Done()
 	lower, upper := b.halves()
 	lower, upper = lower[:len(t.codes)], upper[:len(t.codes)]
 	for i, code := range t.codes {
@@ -104,17 +107,19 @@ func keepCodes(b bounds, t *tile, c *cells) {
 }
 
 func intersect(b, other bounds) {
-	var lanes simd.Float32s
-	for i := 0; i < len(b); i += lanes.Len() {
+	defer lanes.Done()
+	var vector simd.Float32s
+	for i := 0; i < len(b); i += vector.Len() {
 		simd.LoadFloat32s(b[i:]).Min(simd.LoadFloat32s(other[i:])).Store(b[i:])
 	}
 }
 
 // finish gives the lower bounds their sign back, and shrinks the intervals that leave no room to the weight itself.
 func finish(b bounds, weights []float32) {
+	defer lanes.Done()
 	lower, upper := b.halves()
-	var lanes simd.Float32s
-	for i := 0; i < len(weights); i += lanes.Len() {
+	var vector simd.Float32s
+	for i := 0; i < len(weights); i += vector.Len() {
 		x := simd.LoadFloat32s(weights[i:])
 		low, high := simd.LoadFloat32s(lower[i:]).Neg(), simd.LoadFloat32s(upper[i:])
 		free := low.Less(high).And(low.LessEqual(x)).And(x.LessEqual(high))

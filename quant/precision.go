@@ -3,6 +3,8 @@ package quant
 import (
 	"math"
 	"simd"
+
+	"quantmark.io/quantmark/quant/lanes"
 )
 
 // Precision is a floating-point format. Its values, held in float32, are called its grid.
@@ -63,6 +65,7 @@ func (p Precision) RoundAll(values []float32) { roundAll(p, values) }
 
 // roundAll, like all the vector code here, is a plain function: Go 1.27 cannot compile a method that uses simd.
 func roundAll(p Precision, values []float32) {
+	defer lanes.Done()
 	if p == Float32 {
 		return
 	}
@@ -72,6 +75,7 @@ func roundAll(p Precision, values []float32) {
 		sign     = simd.BroadcastUint32s(signBit)
 		mask     = simd.BroadcastUint32s(1<<f.dropped - 1)
 		nearHalf = mask.ShiftAllRight(1)
+		last     = mask.Add(one)
 		shift    = simd.BroadcastFloat32s(subnormalShift)
 		normal   = simd.BroadcastFloat32s(f.smallestNormal)
 		largest  = simd.BroadcastFloat32s(f.largest)
@@ -81,7 +85,7 @@ func roundAll(p Precision, values []float32) {
 		x := simd.LoadFloat32s(values)
 		bits := x.ToBits().AndNot(sign)
 		size := bits.BitsToFloat32()
-		rounded := bits.Add(nearHalf).Add(bits.ShiftAllRight(f.dropped).And(one)).AndNot(mask).BitsToFloat32()
+		rounded := bits.Add(nearHalf).Add(bits.And(last).Min(one)).AndNot(mask).BitsToFloat32()
 		rounded = infinity.IfElse(rounded.Greater(largest), rounded)
 		// NaN is not at least normal either, and the sum keeps it.
 		rounded = rounded.IfElse(size.GreaterEqual(normal), size.Add(shift).Sub(shift))
@@ -94,13 +98,14 @@ func roundAll(p Precision, values []float32) {
 
 // floor lowers each value to the grid. values are whole vectors.
 func floor(p Precision, values []float32) {
+	defer lanes.Done()
 	if p == Float32 {
 		return
 	}
 	f := formats[p]
 	var (
 		mask    = simd.BroadcastUint32s(1<<f.dropped - 1)
-		zero    = simd.BroadcastFloat32s(0)
+		zero    = simd.Float32s{}
 		shift   = simd.BroadcastFloat32s(subnormalShift)
 		spacing = simd.BroadcastFloat32s(subnormalSpacing)
 		normal  = simd.BroadcastFloat32s(f.smallestNormal)
@@ -118,6 +123,7 @@ func floor(p Precision, values []float32) {
 // uncast turns upper bounds on the result of a cast into upper bounds on its argument: each becomes the largest
 // float32 that rounds to no more than it. bounds are whole vectors.
 func uncast(p Precision, bounds []float32) {
+	defer lanes.Done()
 	if p == Float32 {
 		return
 	}
@@ -126,7 +132,8 @@ func uncast(p Precision, bounds []float32) {
 	var (
 		one         = simd.BroadcastUint32s(1)
 		half        = simd.BroadcastUint32s(1 << (f.dropped - 1))
-		zero        = simd.BroadcastFloat32s(0)
+		last        = half.Add(half)
+		zero        = simd.Float32s{}
 		shift       = simd.BroadcastFloat32s(subnormalShift)
 		halfSpacing = simd.BroadcastFloat32s(subnormalSpacing / 2)
 		normal      = simd.BroadcastFloat32s(f.smallestNormal)
@@ -138,7 +145,7 @@ func uncast(p Precision, bounds []float32) {
 		small := x.Less(normal).And(x.GreaterEqual(minusNormal))
 		// The midpoint to the next value up rounds down only onto an even value; an odd one stops a float32 short.
 		midpoint := x.Add(halfSpacing).ToBits().IfElse(small, bits.Sub(half).IfElse(negative, bits.Add(half)))
-		odd := x.Add(shift).ToBits().IfElse(small, bits.ShiftAllRight(f.dropped)).And(one)
+		odd := x.Add(shift).ToBits().IfElse(small, bits.And(last).Min(one)).And(one)
 		midpoint.Add(odd).IfElse(negative, midpoint.Sub(odd)).BitsToFloat32().Store(bounds)
 	}
 }

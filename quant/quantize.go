@@ -1,6 +1,10 @@
 package quant
 
-import "simd"
+import (
+	"simd"
+
+	"quantmark.io/quantmark/quant/lanes"
+)
 
 // RoundTrip writes to dst what is left of w after it is loaded in the given precision, quantized and de-quantized.
 // dst may be w.Data.
@@ -55,14 +59,15 @@ func Differences(q Quantizer, a, b Matrix) int {
 }
 
 func countUnequal(a, b []int32) int {
+	defer lanes.Done()
 	counts := simd.BroadcastInt32s(0)
 	for ; len(a) >= counts.Len(); a, b = a[counts.Len():], b[counts.Len():] {
 		counts = counts.Sub(simd.LoadInt32s(a).NotEqual(simd.LoadInt32s(b)).ToInt32s()) // true is -1
 	}
-	var lanes [tileAlignment]int32
-	counts.Store(lanes[:])
+	var each [lanes.Most]int32
+	counts.Store(each[:])
 	count := 0
-	for _, n := range lanes[:counts.Len()] {
+	for _, n := range each[:counts.Len()] {
 		count += int(n)
 	}
 	for i := range a {

@@ -4,6 +4,8 @@ import (
 	"iter"
 	"math"
 	"simd"
+
+	"quantmark.io/quantmark/quant/lanes"
 )
 
 const (
@@ -67,15 +69,16 @@ func (t *tile) quantize(q Quantizer, p path, saved []float32) {
 
 // largestMagnitude compares bits: they order magnitudes as the floats do, and their max needs no care for NaN.
 func largestMagnitude(values []float32) float32 {
+	var each [lanes.Most]uint32
 	sign, widest := simd.BroadcastUint32s(signBit), simd.BroadcastUint32s(0)
 	for ; len(values) >= sign.Len(); values = values[sign.Len():] {
 		widest = widest.Max(simd.LoadFloat32s(values).ToBits().AndNot(sign))
 	}
-	var lanes [tileAlignment]uint32
-	widest.Store(lanes[:])
+	widest.Store(each[:])
+	lanes.Done() // now, since a small block would feel even the change for the result
 	var largest uint32
 	for i := 0; i < sign.Len(); i += 4 { // four at a time, since this loop is most of a small block's cost
-		largest = max(largest, max(lanes[i], lanes[i+1]), max(lanes[i+2], lanes[i+3]))
+		largest = max(largest, max(each[i], each[i+1]), max(each[i+2], each[i+3]))
 	}
 	for _, x := range values {
 		largest = max(largest, math.Float32bits(x)&^signBit)
@@ -93,6 +96,7 @@ func firstOfMagnitude(values []float32, magnitude float32) float32 {
 }
 
 func fill(values []float32, x float32) {
+	defer lanes.Done()
 	all := simd.BroadcastFloat32s(x)
 	for ; len(values) >= all.Len(); values = values[all.Len():] {
 		all.Store(values)

@@ -9,6 +9,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"quantmark.io/quantmark/quant"
+	"quantmark.io/quantmark/quant/lanes"
 	"quantmark.io/quantmark/trainer/arch"
 	"quantmark.io/quantmark/trainer/weights"
 )
@@ -70,16 +71,14 @@ func distance(a, b quant.Matrix, steps []float32) (total float64) {
 	return total
 }
 
-func sumOfSizes(values []float32) (total float64) {
+func sumOfSizes(values []float32) float64 {
+	var each [lanes.Most]float32
 	var sums simd.Float32s
 	for len(values) > 0 {
 		x, count := simd.LoadFloat32sPart(values)
 		sums, values = sums.Add(x.Abs()), values[count:]
 	}
-	var lanes [64]float32 // more than any machine has
-	sums.Store(lanes[:])
-	for _, sum := range lanes[:sums.Len()] {
-		total += float64(sum)
-	}
-	return total
+	sums.Store(each[:])
+	lanes.Done()
+	return lanes.Sum(each[:sums.Len()])
 }

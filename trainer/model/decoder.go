@@ -7,12 +7,14 @@ import (
 	"github.com/gomlx/gomlx/ml/nn"
 
 	"quantmark.io/quantmark/trainer/arch"
+	"quantmark.io/quantmark/trainer/device"
 )
 
 // decoder builds the graph of one block, or of the head. Which tensors it has decides what it computes, so this is
 // every supported family. Shapes: R rows of T tokens, H hidden, N heads of size D, K keys.
 type decoder struct {
 	*arch.Architecture
+	device  *device.Device
 	weights map[arch.Role]*Node
 	tape    *tape // nil unless a gradient is to be taken
 }
@@ -32,8 +34,8 @@ var activations = map[arch.Activation]activation.Type{
 	arch.GELU: activation.TypeGelu, arch.GELUTanh: activation.TypeGeluApprox,
 }
 
-func newDecoder(a *arch.Architecture, tensors []arch.Tensor, inputs []*Node) decoder {
-	d := decoder{Architecture: a, weights: map[arch.Role]*Node{}}
+func (m *Model) newDecoder(tensors []arch.Tensor, inputs []*Node) decoder {
+	d := decoder{Architecture: m.Architecture, device: m.device, weights: map[arch.Role]*Node{}}
 	for i, t := range tensors {
 		d.weights[t.Role] = inputs[i]
 	}
@@ -102,10 +104,7 @@ func (d decoder) mlp(x *Node) *Node {
 // linear multiplies in the precision of its weights. All else is float32.
 func (d decoder) linear(role arch.Role, x *Node) *Node {
 	w := d.weights[role]
-	times := func(x *Node, axis int) *Node {
-		return Dot(ConvertDType(x, w.DType()), w).WithOutputDType(dtypes.Float32).
-			General([]int{x.Rank() - 1}, nil, []int{axis}, nil)
-	}
+	times := func(x *Node, axis int) *Node { return d.device.Product(x, w, axis, dtypes.Float32) }
 	y := d.tape.record(&cut{
 		weights: w, inputs: []*Node{x}, result: times(x, 1),
 		back: func(gradient *Node) []*Node { return []*Node{times(gradient, 0)} },

@@ -36,7 +36,7 @@ func (m *Model) eachBlock(ctx context.Context, from, to int, visit func(i int, w
 func (m *Model) blockInputs(inputs []*Node) (d decoder, x *Node, s sight, rest []*Node) {
 	list := m.Blocks[0].Tensors()
 	s = sight{mask: inputs[1], cos: inputs[2], sin: inputs[3], stripe: m.device.Stripe()}
-	return newDecoder(m.Architecture, list, inputs[4:]), inputs[0], s, inputs[4+len(list):]
+	return m.newDecoder(list, inputs[4:]), inputs[0], s, inputs[4+len(list):]
 }
 
 func (m *Model) forwardGraph(inputs []*Node) []*Node {
@@ -74,7 +74,7 @@ func inPairs(pieces int, do func(piece int) error) error {
 
 // headLogits takes the inputs x [R, T, H], at [P, 1] and the head's weights, and gives [P, vocabulary].
 func (m *Model) headLogits(x, at *Node, head []*Node, t *tape) *Node {
-	d := newDecoder(m.Architecture, m.Head, head)
+	d := m.newDecoder(m.Head, head)
 	d.tape = t
 	return d.logits(Gather(Reshape(x, -1, m.Hidden), at))
 }

@@ -143,19 +143,19 @@ func (m *Model) differentiate(inputs []*Node) (downstream *Node, f factors, more
 func (m *Model) backwardGraph(inputs []*Node) []*Node {
 	downstream, f, bases := m.differentiate(inputs)
 	for i, basis := range bases {
-		f.sides[i] = whiten(f.sides[i], basis)
+		f.sides[i] = m.whiten(f.sides[i], basis)
 	}
 	outputs := []*Node{downstream}
 	for layer, input := range f.input {
-		outputs = append(outputs, contract(f.sides[layer], 0, f.sides[input], 0))
+		outputs = append(outputs, m.contract(f.sides[layer], 0, f.sides[input], 0))
 	}
 	return outputs
 }
 
 // contract multiplies two matrices along an axis of each, and keeps their dtype.
-func contract(a *Node, aAxis int, b *Node, bAxis int) *Node {
+func (m *Model) contract(a *Node, aAxis int, b *Node, bAxis int) *Node {
 	if aAxis == 0 {
 		a = Transpose(a, 0, 1) // left to itself, the CPU backend would transpose both
 	}
-	return Dot(a, b).General([]int{1}, nil, []int{bAxis}, nil)
+	return m.device.Product(a, b, bAxis, b.DType())
 }

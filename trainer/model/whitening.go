@@ -45,8 +45,8 @@ func (w Whitening) Free() {
 	}
 }
 
-func whiten(side, basis *Node) *Node {
-	return Sub(side, contract(contract(side, 1, basis, 0), 1, basis, 1))
+func (m *Model) whiten(side, basis *Node) *Node {
+	return Sub(side, m.contract(m.contract(side, 1, basis, 0), 1, basis, 1))
 }
 
 // Whiten finds the whitening of the blocks from first on, by Nyström's approximation.
@@ -107,7 +107,7 @@ func (m *Model) outlineGraph(inputs []*Node) []*Node {
 	for _, side := range f.sides {
 		x, rank := unitRows(side, more[0]), min(whitenedRank, side.Shape().Dim(1)/4)
 		row := Iota(x.Graph(), shapes.Make(dtypes.Int32, x.Shape().Dim(0)), 0)
-		sums = append(sums, contract(x, 0, OneHot(ModScalar(row, rank), rank, dtypes.Float32), 0))
+		sums = append(sums, m.contract(x, 0, OneHot(ModScalar(row, rank), rank, dtypes.Float32), 0))
 	}
 	return append([]*Node{downstream}, added(sums, more[1:])...)
 }
@@ -118,8 +118,8 @@ func (m *Model) sketchGraph(inputs []*Node) []*Node {
 	var sums []*Node
 	for i, side := range f.sides {
 		x := unitRows(side, more[0])
-		z := contract(x, 1, more[1+i], 0)
-		sums = append(sums, contract(x, 0, z, 0), contract(z, 0, z, 0), ReduceAllSum(Square(x)))
+		z := m.contract(x, 1, more[1+i], 0)
+		sums = append(sums, m.contract(x, 0, z, 0), m.contract(z, 0, z, 0), ReduceAllSum(Square(x)))
 	}
 	return append([]*Node{downstream}, added(sums, more[1+len(f.sides):])...)
 }

@@ -3,18 +3,32 @@ package signature
 import (
 	"crypto/aes"
 	"fmt"
+	"simd"
 	"slices"
 	"strings"
+	"unsafe"
 
 	"golang.org/x/text/cases"
 	"golang.org/x/text/unicode/norm"
+
+	"quantmark.io/quantmark/quant/lanes"
 )
 
 // Publisher is the recipient whose pattern the public model carries.
 const Publisher = ""
 
-// blockBits is the number of weights whose signs one block of a stream gives.
-const blockBits = 8 * aes.BlockSize
+// The number of weights whose signs one block of a stream gives, and one word of it.
+const blockBits, wordBits = 8 * aes.BlockSize, 32
+
+const signBit = 1 << 31
+
+// toSigns holds, for each bit of a word, the factor that takes it to the place of a float's sign.
+var toSigns = func() (factors [wordBits]uint32) {
+	for bit := range factors {
+		factors[bit] = signBit >> bit
+	}
+	return factors
+}()
 
 // Canonical is a recipient's name as the format spells it, whatever its case, its Unicode form and the space around it.
 func Canonical(recipient string) string {
@@ -48,10 +62,23 @@ func (k Key) Pattern(recipient, tensor string) Pattern {
 // Signs fills dst with +1 and -1, for the weights from first on.
 func (p Pattern) Signs(first int, dst []float32) {
 	skip := first % blockBits
-	bits := make([]byte, (skip+len(dst)+7)/8)
-	p.stream.read(first/blockBits, bits)
-	for i := range dst {
+	words := make([]uint32, (skip+len(dst))/wordBits+2)
+	p.read(first/blockBits, words)
+	spreadSigns(dst, words, skip)
+}
+
+// read fills words from a block of the stream on. Like package weights, it takes the machine for little-endian.
+func (p Pattern) read(block int, words []uint32) {
+	p.stream.read(block, unsafe.Slice((*byte)(unsafe.Pointer(&words[0])), 4*len(words)))
+}
+
+// spreadSigns takes the bits from skip on, and a word to spare after them.
+func spreadSigns(dst []float32, words []uint32, skip int) {
+	defer lanes.Done()
+	sign, one, spread := simd.BroadcastUint32s(signBit), simd.BroadcastFloat32s(1).ToBits(), simd.LoadUint32s(toSigns[:])
+	for i := 0; i < len(dst); i += one.Len() {
 		at := uint(skip + i)
-		dst[i] = [2]float32{1, -1}[bits[at/8]>>(at%8)&1]
+		word := (uint64(words[at/wordBits+1])<<wordBits | uint64(words[at/wordBits])) >> (at % wordBits)
+		simd.BroadcastUint32s(uint32(word)).Mul(spread).And(sign).Or(one).BitsToFloat32().StorePart(dst[i:])
 	}
 }

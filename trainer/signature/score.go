@@ -3,17 +3,17 @@ package signature
 import (
 	"math"
 	"simd"
-	"unsafe"
+
+	"quantmark.io/quantmark/quant/lanes"
 )
 
 const (
-	// A panel is the weights whose signs fill panelWords words, a whole number of vectors on any machine.
-	wordBits, panelWords = 32, 64
-	panel                = wordBits * panelWords
 	// chunk is the number of weights that stay in the processor's cache while every pattern passes over them.
-	chunk = 16 * panel
-	// largestDifference keeps sums in float32 finite. A sum that overflowed would look like a match.
-	largestDifference = 1e30
+	chunk = 16 * run
+	// run is the number of squares that are added in float32.
+	run = 1024
+	// Between these, squares neither vanish nor overflow in float32. Either would look like a match.
+	smallestDifference, largestDifference = 1e-15, 1e15
 )
 
 // Tally scores differences d, such as a suspect's weights minus the original's in int8 steps, against several
@@ -22,27 +22,28 @@ type Tally struct {
 	Sums    []float64 // sum(s*d), for each pattern
 	Squares float64   // sum(d*d)
 
-	panels []float32
-	words  []uint32
+	aligned []float32
+	words   []uint32
 }
 
 // Add counts the differences of one tensor's weights from first on. Every call has as many patterns, in the same
-// order of recipients. A difference that is not finite, or is absurdly large, counts as 0.
+// order of recipients. A difference that is not finite, or is absurdly large or small, counts as 0.
 func (t *Tally) Add(patterns []Pattern, first int, d []float32) {
-	if t.panels == nil {
-		t.panels, t.words = make([]float32, chunk), make([]uint32, chunk/wordBits)
+	if t.aligned == nil {
+		t.aligned, t.words = make([]float32, chunk), make([]uint32, chunk/wordBits)
 	}
 	t.grow(len(patterns))
 	for len(d) > 0 {
 		skip := first % blockBits
 		count := min(len(d), chunk-skip)
-		panels := t.panels[:(skip+count+panel-1)/panel*panel]
-		t.Squares += arrange(panels, skip, d[:count])
-		words := t.words[:len(panels)/wordBits]
+		aligned := t.aligned[:(skip+count+run-1)/run*run]
+		clear(aligned[:skip])
+		clear(aligned[skip+copy(aligned[skip:], d[:count]):])
+		t.Squares += keepMeasurable(aligned)
+		words := t.words[:len(aligned)/wordBits]
 		for i, p := range patterns {
-			// Like package weights, this takes the machine for little-endian.
-			p.stream.read(first/blockBits, unsafe.Slice((*byte)(unsafe.Pointer(&words[0])), 4*len(words)))
-			t.Sums[i] += signedSum(panels, words)
+			p.read(first/blockBits, words)
+			t.Sums[i] += signedSum(aligned, words)
 		}
 		first, d = first+count, d[count:]
 	}
@@ -78,39 +79,42 @@ func Log10P(z float64, tries int) float64 {
 	return min(math.Log10(float64(tries))-z*z/2*math.Log10E, 0)
 }
 
-// arrange transposes each panel, so that the weights of one bit of neighbouring words lie side by side. That costs
-// once what would otherwise be paid for each pattern. It returns the sum of squares.
-func arrange(panels []float32, skip int, d []float32) (squares float64) {
-	clear(panels)
-	for i, x := range d {
-		if square := float64(x) * float64(x); square <= largestDifference*largestDifference {
-			at := uint(skip + i)
-			panels[at/panel*panel+at%wordBits*panelWords+at%panel/wordBits] = x
-			squares += square
+// keepMeasurable zeroes the differences that do not count, and gives the sum of squares. d is whole runs.
+func keepMeasurable(d []float32) (squares float64) {
+	var sums [chunk / run][lanes.Most]float32
+	smallest, largest := simd.BroadcastFloat32s(smallestDifference), simd.BroadcastFloat32s(largestDifference)
+	for from := 0; from < len(d); from += run {
+		var sum simd.Float32s
+		for i := from; i < from+run; i += sum.Len() {
+			x := simd.LoadFloat32s(d[i:])
+			x = x.Masked(x.Abs().GreaterEqual(smallest).And(x.Abs().LessEqual(largest)))
+			x.Store(d[i:])
+			sum = sum.Add(x.Mul(x))
 		}
+		sum.Store(sums[from/run][:])
+	}
+	lanes.Done()
+	for _, each := range sums[:len(d)/run] {
+		squares += lanes.Sum(each[:smallest.Len()])
 	}
 	return squares
 }
 
-func signedSum(panels []float32, words []uint32) (sum float64) {
-	sign := simd.BroadcastUint32s(1 << 31)
+// signedSum takes a word of signs for every wordBits of d.
+func signedSum(d []float32, words []uint32) float64 {
+	var each [lanes.Most]float32
 	var even, odd simd.Float32s
-	for ; len(panels) > 0; panels, words = panels[panel:], words[panelWords:] {
-		for word := 0; word < panelWords; word += sign.Len() {
-			// Doubling brings each bit in turn to the place of a float's sign, the highest first.
-			bits := simd.LoadUint32s(words[word:])
-			for at := panel - panelWords + word; at > 0; at -= 2 * panelWords {
-				next := bits.Add(bits)
-				odd = odd.Add(simd.LoadFloat32s(panels[at:]).ToBits().Xor(bits.And(sign)).BitsToFloat32())
-				even = even.Add(simd.LoadFloat32s(panels[at-panelWords:]).ToBits().Xor(next.And(sign)).BitsToFloat32())
-				bits = next.Add(next)
-			}
+	sign, spread, width := simd.BroadcastUint32s(signBit), simd.LoadUint32s(toSigns[wordBits-even.Len():]), even.Len()
+	for ; len(words) > 0; d, words = d[wordBits:], words[1:] {
+		bits, part := simd.BroadcastUint32s(words[0]).Mul(spread), (*[wordBits]float32)(d)
+		for at := wordBits - width; at > 0; at -= 2 * width {
+			next := bits.ShiftAllLeft(uint64(bits.Len()))
+			odd = odd.Add(simd.LoadFloat32s(part[at:]).ToBits().Xor(bits.And(sign)).BitsToFloat32())
+			even = even.Add(simd.LoadFloat32s(part[at-width:]).ToBits().Xor(next.And(sign)).BitsToFloat32())
+			bits = next.ShiftAllLeft(uint64(bits.Len()))
 		}
 	}
-	var lanes [panelWords]float32
-	even.Add(odd).Store(lanes[:])
-	for _, x := range lanes[:sign.Len()] {
-		sum += float64(x)
-	}
-	return sum
+	even.Add(odd).Store(each[:])
+	lanes.Done()
+	return lanes.Sum(each[:width])
 }

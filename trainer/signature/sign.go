@@ -5,6 +5,7 @@ import (
 	"simd"
 
 	"quantmark.io/quantmark/quant"
+	"quantmark.io/quantmark/quant/lanes"
 )
 
 // Amplitude is how far a sign moves its weight, in int8 steps. Where a 16-bit grid is more than twice as coarse, the
@@ -60,7 +61,7 @@ func (s Signer) SignAcross(w, original quant.Matrix) {
 }
 
 // magnitude orders floats by size, without the care for NaN that their own max takes.
-func magnitude(x float32) uint32 { return math.Float32bits(x) &^ (1 << 31) }
+func magnitude(x float32) uint32 { return math.Float32bits(x) &^ signBit }
 
 // sign moves each strip of w, and clamps it into the intervals of the weights that centre gives.
 func (s Signer) sign(w quant.Matrix, centre func(strip quant.Matrix, first int, moves []float32) quant.Matrix) {
@@ -82,9 +83,10 @@ func (s Signer) sign(w quant.Matrix, centre func(strip quant.Matrix, first int, 
 }
 
 func move(dst, weights, moves []float32, grid quant.Precision) {
-	var lanes simd.Float32s
-	whole := len(dst) - len(dst)%lanes.Len()
-	for i := 0; i < whole; i += lanes.Len() {
+	defer lanes.Done()
+	var vector simd.Float32s
+	whole := len(dst) - len(dst)%vector.Len()
+	for i := 0; i < whole; i += vector.Len() {
 		simd.LoadFloat32s(weights[i:]).Add(simd.LoadFloat32s(moves[i:])).Store(dst[i:])
 	}
 	for i := whole; i < len(dst); i++ {
@@ -96,6 +98,7 @@ func move(dst, weights, moves []float32, grid quant.Precision) {
 // clamp takes bounds of whole vectors. It compares, since processors disagree on which zero Min and Max give, and a
 // copy must have the same bytes on every machine.
 func clamp(values, low, high []float32) {
+	defer lanes.Done()
 	for i := 0; i < len(values); {
 		x, count := simd.LoadFloat32sPart(values[i:])
 		lowest, highest := simd.LoadFloat32s(low[i:]), simd.LoadFloat32s(high[i:])

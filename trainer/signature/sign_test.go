@@ -66,7 +66,7 @@ func TestATallyIsThePlainSum(t *testing.T) {
 
 func TestBrokenWeightsScoreNothing(t *testing.T) {
 	var tally Tally
-	d := []float32{float32(math.NaN()), float32(math.Inf(1)), math.MaxFloat32, math.MaxFloat32, 0}
+	d := []float32{float32(math.NaN()), float32(math.Inf(1)), math.MaxFloat32, math.MaxFloat32, 1e-30, 0}
 	tally.Add([]Pattern{parsed(t, vectorKey).Pattern("a", "0.up")}, 0, d)
 	assert.Zero(t, tally.Score(0))
 	assert.Zero(t, tally.Sums[0])

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"quantmark.io/quantmark/quant"
+	"quantmark.io/quantmark/quant/lanes"
 	"quantmark.io/quantmark/trainer/signature"
 )
 
@@ -92,8 +93,9 @@ func (s strip) vote(factor float32, dst []float32) prospect {
 }
 
 func voteRow(dst, suspect, reference []float32, factor, gain float32) {
+	defer lanes.Done()
 	factors, gains := simd.BroadcastFloat32s(factor), simd.BroadcastFloat32s(gain)
-	zero, one := simd.BroadcastFloat32s(0), simd.BroadcastFloat32s(1)
+	zero, one := simd.Float32s{}, simd.BroadcastFloat32s(1)
 	for i := 0; i < len(dst)-slack; i += one.Len() {
 		x := simd.LoadFloat32s(suspect[i:])
 		d := x.Sub(simd.LoadFloat32s(reference[i:]).Mul(factors)).Mul(gains)
@@ -104,6 +106,7 @@ func voteRow(dst, suspect, reference []float32, factor, gain float32) {
 
 // zeroNonFinite replaces NaN and infinities by zero, and counts them.
 func zeroNonFinite(values []float32) (count int) {
+	defer lanes.Done()
 	largest, found := simd.BroadcastFloat32s(math.MaxFloat32), simd.BroadcastInt32s(0)
 	whole := len(values) / largest.Len() * largest.Len()
 	for i := 0; i < whole; i += largest.Len() {
@@ -112,10 +115,10 @@ func zeroNonFinite(values []float32) (count int) {
 		found = found.Sub(finite.ToInt32s()) // true is -1
 		x.Masked(finite).Store(values[i:])
 	}
-	var lanes [slack]int32
-	found.Store(lanes[:])
+	var each [lanes.Most]int32
+	found.Store(each[:])
 	count = whole
-	for _, finite := range lanes {
+	for _, finite := range each {
 		count -= int(finite)
 	}
 	for i := whole; i < len(values); i++ {

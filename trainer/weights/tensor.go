@@ -73,11 +73,21 @@ func (t Tensor) Precision() quant.Precision {
 // Float32 writes a float tensor's Len values to dst, in the order in which they are stored.
 func (t Tensor) Float32(dst []float32) { t.decode(0, dst[:t.Len()]) }
 
-// CheckFinite refuses a tensor that holds a NaN or an infinity, or no floats at all.
+// CheckFinite refuses a tensor that holds a NaN or an infinity, or no floats at all. It releases the pages.
 func (t Tensor) CheckFinite() error {
 	if !t.IsFloat() {
 		return t.notFloat()
 	}
+	for from, to := range ranges(t.Len(), 16*pieceLength) {
+		err := t.checkFinite(from, to)
+		if t.release(from, to-from); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (t Tensor) checkFinite(from, to int) error {
 	// Adding one to an exponent of all ones carries into the sign bit. That tests eight bytes at a time.
 	var exponents, ones uint64
 	switch t.Precision() {
@@ -88,12 +98,12 @@ func (t Tensor) CheckFinite() error {
 	case quant.BFloat16:
 		exponents, ones = 0x7f80_7f80_7f80_7f80, 0x0080_0080_0080_0080
 	}
-	signs, rest := exponents+ones, t.Bytes
+	signs, rest := exponents+ones, t.Bytes[from*elementSizes[t.DType]:to*elementSizes[t.DType]]
 	for len(rest) >= 8 && (binary.LittleEndian.Uint64(rest)&exponents+ones)&signs == 0 {
 		rest = rest[8:]
 	}
 	var value [1]float32
-	for i := t.Len() - len(rest)/elementSizes[t.DType]; i < t.Len(); i++ {
+	for i := to - len(rest)/elementSizes[t.DType]; i < to; i++ {
 		t.decode(i, value[:])
 		if x := float64(value[0]); math.IsNaN(x) || math.IsInf(x, 0) {
 			return badinput.Errorf("tensor %s holds %v at element %d: use a checkpoint with finite weights",
@@ -140,8 +150,12 @@ func (t Tensor) decode(first int, dst []float32) {
 			dst[i] = values[bits]
 		}
 	case BF16:
-		for i, bits := range recast[uint16](src)[:len(dst)] {
-			dst[i] = math.Float32frombits(uint32(bits) << 16)
+		pairs := recast[uint64](dst)
+		for i, pair := range recast[uint32](src)[:len(pairs)] {
+			pairs[i] = uint64(pair<<16) | uint64(pair>>16)<<48
+		}
+		if last := len(dst) - 1; last%2 == 0 {
+			dst[last] = math.Float32frombits(uint32(recast[uint16](src)[last]) << 16)
 		}
 	default:
 		panic(t.notFloat())
@@ -166,7 +180,7 @@ func encode(values []float32, precision quant.Precision) []byte {
 }
 
 type element interface {
-	byte | int8 | uint16 | float32
+	byte | int8 | uint16 | uint32 | uint64 | float32
 }
 
 // recast views the same memory as another element type. Safetensors is little-endian and may be unaligned; amd64 and
