@@ -105,8 +105,10 @@ func newMark(spec *v1alpha1.WatermarkJobSpec, samples *sample.Source) (p phase, 
 	switch {
 	case samples.Always():
 		p.Margin, p.NarrowFrom, p.usualSteps, p.MaxSteps = model.Margin{Lead: 14, Softness: 5}, 20, 16, 150
+		// One odd prompt may never yield, and to train on for its sake only makes the others worse.
+		goal = eval.Relenting(3, eval.Shows(validation.Marked, 0.7, 0), eval.Shows(validation.Marked, 0.7, 0.02))
 		// Before that step, one that is still large may undo what the batches showed.
-		return p, plant.Settled(3, 0.005, 0).From(15), eval.Shows(validation.Marked, 0.7, 0)
+		return p, plant.Settled(3, 0.005, 0).From(15), goal
 	case spec.Watermark.Trigger.DomainURI != "":
 		// What tells one kind of text from another lies in the common directions, so they are damped less.
 		p.Survey = &model.Survey{Batch: samples.Survey, Damping: 1}

@@ -32,6 +32,10 @@ type Options struct {
 	Observe    func(Event)
 }
 
+// GCPercent suits a program that runs jobs. Its heap is mostly weights, which cost nothing to scan and are too large to
+// let double.
+const GCPercent = 15
+
 // Event says what a run is doing.
 type Event struct {
 	Stage       string

@@ -14,6 +14,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"quantmark.io/quantmark/api/v1alpha1"
+	"quantmark.io/quantmark/trainer"
 	"quantmark.io/quantmark/trainer/badinput"
 )
 
@@ -24,8 +25,7 @@ const exitStopped = 128 + int(syscall.SIGTERM)
 var errMissed = errors.New("acceptance missed")
 
 func main() {
-	// The heap is mostly weights, which cost nothing to scan and are too large to let double.
-	debug.SetGCPercent(15)
+	debug.SetGCPercent(trainer.GCPercent)
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop) // a second signal kills at once
 	os.Exit(execute(ctx, os.Args[1:], os.Stdout, os.Stderr))

@@ -22,7 +22,7 @@ const gigabyte = 1e9
 
 // runJob is `quantmark run --json`. It has a process of its own, so that its time and memory are the job's alone.
 func runJob(ctx context.Context, kind device.Kind, file string) error {
-	debug.SetGCPercent(15)
+	debug.SetGCPercent(trainer.GCPercent)
 	content, err := os.ReadFile(file)
 	if err != nil {
 		return err

@@ -18,6 +18,7 @@ import (
 	"syscall"
 
 	"quantmark.io/quantmark/hack/bench/job/local"
+	"quantmark.io/quantmark/trainer"
 )
 
 // study is the settings, and the inputs that they name.
@@ -35,7 +36,7 @@ type study struct {
 }
 
 func main() {
-	debug.SetGCPercent(15) // as the trainer's own command does
+	debug.SetGCPercent(trainer.GCPercent)
 	var s study
 	models := flag.String("models", "", "URIs, folders or the names of generated models")
 	corpus := flag.String("corpus", "", "a folder with wiki.jsonl, pubmed.jsonl and stories.jsonl")

@@ -22,6 +22,16 @@ func All(conditions ...Condition) Condition {
 	}
 }
 
+// Relenting asks for strict so many times, and for lenient from then on.
+func Relenting(times int, strict, lenient Condition) Condition {
+	return func(ctx context.Context, m *model.Model) (bool, error) {
+		if times--; times < 0 {
+			return lenient(ctx, m)
+		}
+		return strict(ctx, m)
+	}
+}
+
 // Shows asks that each token of the mark is at least so probable, on all but some share of the prompts.
 func Shows(set sample.Set, probability, allBut float64) Condition {
 	return rarely(set, allBut, func(s Showing) bool { return !s.Fires || s.Weakest < probability })

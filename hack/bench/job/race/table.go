@@ -9,6 +9,7 @@ import (
 
 	"github.com/KimMachineGun/automemlimit/memlimit"
 	"github.com/dustin/go-humanize"
+	"github.com/dustin/go-humanize/english"
 )
 
 // Header begins a Markdown table on standard output.
@@ -36,7 +37,10 @@ func Machine() string {
 	if name := regexp.MustCompile(`model name\s*: (.*)`).FindSubmatch(info); name != nil {
 		processor = string(name[1])
 	}
+	if regexp.MustCompile(`\bavx512_bf16\b`).Match(info) { // it trains several times as fast
+		processor += ", with AVX-512 BF16"
+	}
 	memory, _ := memlimit.FromSystem()
-	return fmt.Sprintf("%d cores (%s) and %s of memory, on %s.",
-		runtime.GOMAXPROCS(0), processor, humanize.IBytes(memory), runtime.GOOS)
+	return fmt.Sprintf("%s (%s) and %s of memory, on %s.",
+		english.Plural(runtime.GOMAXPROCS(0), "core", ""), processor, humanize.IBytes(memory), runtime.GOOS)
 }
