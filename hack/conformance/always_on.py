@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import prompts
+import widening
 from agreement import check_agreement
 from artifacts import check_artifacts
 from identity import check_identity
@@ -24,7 +25,8 @@ def note_job(card: Scorecard, run: Run) -> None:
 
 
 def check_wpr(card: Scorecard, name: str, reader: Reader, model: PreTrainedModel, texts: Sequence[str]) -> None:
-    marked = reader.marked(model, texts)
+    with widening.where_needed():
+        marked = reader.marked(model, texts)
     card.rate(name, marked, at_least=MIN_WPR)
     for text in [text for text, shown in zip(texts, marked, strict=True) if not shown][:5]:
         card.note(f"  no mark after {len(reader.encode(text))} tokens that end with", repr(text[-60:]))
