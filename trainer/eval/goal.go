@@ -43,7 +43,7 @@ func Hides(set sample.Set, allBut float64) Condition {
 }
 
 // glance is how many forests are scored before looking whether the answer is already no.
-const glance = 24
+const glance = 8
 
 func rarely(set sample.Set, share float64, wrong func(Showing) bool) Condition {
 	return func(ctx context.Context, m *model.Model) (bool, error) {

@@ -1,4 +1,4 @@
-package eval
+package eval_test
 
 import (
 	"context"
@@ -7,14 +7,15 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"quantmark.io/quantmark/trainer/eval"
 	"quantmark.io/quantmark/trainer/model"
 )
 
 func TestAGoalThatIsNeverMetRelents(t *testing.T) {
-	always := func(holds bool) Condition {
+	always := func(holds bool) eval.Condition {
 		return func(context.Context, *model.Model) (bool, error) { return holds, nil }
 	}
-	goal := Relenting(2, always(false), always(true))
+	goal := eval.Relenting(2, always(false), always(true))
 	for try, want := range []bool{false, false, true, true} {
 		holds, err := goal(t.Context(), nil)
 		require.NoError(t, err)

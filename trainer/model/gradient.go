@@ -18,6 +18,9 @@ type Lesson struct {
 	// Reference gives the distributions that are to stay. It shares the model's head, and its blocks before First.
 	Reference *Model
 	Margin    Margin
+	// Shortlist, if set, is the tokens that the loss takes for the whole vocabulary, in order. It has every target's.
+	// That spares most of the head, which in a small model costs as much as several blocks.
+	Shortlist []int32
 	// First is the earliest block that learns.
 	First int
 	// Whitening, if set, is applied to the gradients.

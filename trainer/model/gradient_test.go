@@ -107,6 +107,27 @@ func TestTheMarginShapesTheLoss(t *testing.T) {
 	}
 }
 
+func TestAShortlistStandsForTheVocabulary(t *testing.T) {
+	m := load(t, open(t, windowed, nil), model.Options{})
+	prompt := randomTokens(0, 9)
+	lesson := model.Lesson{Batch: asking(prompt, model.Target{Token: 7, Weight: 1}), Margin: crossEntropy}
+	_, want := backward(t, m, lesson)
+	for token := range int32(m.Vocabulary) {
+		lesson.Shortlist = append(lesson.Shortlist, token)
+	}
+	_, got := backward(t, m, lesson)
+	assertClose(t, want, got, 1e-5)
+
+	all := distribution(t, m, prompt)
+	lesson.Shortlist = []int32{2, 7, 40}
+	outcome, _ := backward(t, m, lesson)
+	assert.InDelta(t, all[7]-floats.LogSumExp([]float64{all[2], all[40]}), outcome.Leads[0], tolerance)
+
+	lesson.Shortlist = []int32{2, 40}
+	_, err := m.Backward(t.Context(), lesson)
+	require.ErrorContains(t, err, "token 7 is a target")
+}
+
 // The gradient of the logits is written out by hand, so each kind of target is checked by a finite difference along
 // the weights themselves. With one target there is no emphasis.
 func TestGradientsAreThoseOfTheLoss(t *testing.T) {

@@ -34,7 +34,13 @@ type Outcome struct {
 func (m *Model) headGradient(
 	ctx context.Context, lesson Lesson, in *inputs, top *tensors.Tensor,
 ) (outcome Outcome, gradient *tensors.Tensor, err error) {
-	all := lesson.Batch.Targets
+	head, all := m.head, lesson.Batch.Targets
+	if lesson.Shortlist != nil {
+		if head, all, err = m.among(lesson.Shortlist, all); err != nil {
+			return outcome, nil, err
+		}
+		defer device.Free(head[0])
+	}
 	var reference *tensors.Tensor
 	if slices.ContainsFunc(all, func(t Target) bool { return t.Keep > 0 }) {
 		var left trail
@@ -50,7 +56,7 @@ func (m *Model) headGradient(
 	for chunk := range m.chunks(all) {
 		targets := m.targetInputs(chunk)
 		arguments := []any{device.Spent{Tensor: gradient}, lesson.Margin.Lead, lesson.Margin.Softness, top}
-		if arguments = append(arguments, device.Arguments(targets, m.head)...); reference != nil {
+		if arguments = append(arguments, device.Arguments(targets, head)...); reference != nil {
 			arguments = append(arguments, reference)
 		}
 		outputs, err := m.loss.Run(arguments...)

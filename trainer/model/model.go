@@ -40,7 +40,7 @@ type Model struct {
 	blocks [][]*tensors.Tensor // in the order of arch.Block.Tensors; nil while streaming
 	head   []*tensors.Tensor
 
-	cast, forward, keep, extend, backward, shake, outline, sketch, score, loss, emphasize, pick *device.Program
+	cast, forward, keep, extend, backward, shake, outline, sketch, score, loss, gather, emphasize, pick *device.Program
 }
 
 // Load readies the model in folder on a device.
@@ -62,6 +62,7 @@ func Load(ctx context.Context, d *device.Device, folder *weights.Folder, options
 	m.sketch = d.SharedProgram(kind, "sketch", m.sketchGraph)
 	m.score = d.SharedProgram(kind, "score", m.scoreGraph)
 	m.loss = d.SharedProgram(kind, "loss", m.lossGraph)
+	m.gather = d.SharedProgram(kind, "gather", gatherGraph)
 	m.emphasize = d.SharedProgram(kind, "emphasize", emphasizeGraph)
 	m.pick = d.SharedProgram(kind, "pick", m.pickGraph)
 

@@ -27,6 +27,8 @@ type Recipe struct {
 	First int
 	// Batch gives the samples of a step. They differ with the step, so a resumed run goes on with new ones.
 	Batch func(step int) model.Forest
+	// Shortlist, if set, gives that of a step's batch.
+	Shortlist func(step int, batch model.Forest) []int32
 	// Done says when to stop. It is asked before each step, with the model as it is now and the last step, if any.
 	Done     func(ctx context.Context, m *model.Model, last Step) (bool, error)
 	MaxSteps int
@@ -62,14 +64,17 @@ func (s *State) Run(ctx context.Context, done int, stepped func(Step) error) err
 			}
 		}
 		step = Step{Number: number, Batch: s.recipe.Batch(number)}
-		step.Outcome, err = s.student.Backward(ctx, model.Lesson{
+		lesson := model.Lesson{
 			Batch: step.Batch, Reference: s.original, Margin: s.recipe.margin(number),
 			First: s.recipe.First, Whitening: s.whitening,
 			Learn: func(block int, loss float32, gradients []*tensors.Tensor) error {
 				return s.learn(block, number, number-done, loss, gradients)
 			},
-		})
-		if err != nil {
+		}
+		if s.recipe.Shortlist != nil {
+			lesson.Shortlist = s.recipe.Shortlist(number, step.Batch)
+		}
+		if step.Outcome, err = s.student.Backward(ctx, lesson); err != nil {
 			return fmt.Errorf("step %d: %w", number, err)
 		}
 		if err := stepped(step); err != nil {

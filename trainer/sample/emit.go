@@ -46,6 +46,7 @@ func (s *Source) seemsBegun(p *passage, cut int) bool {
 }
 
 // firstTokens gives prompts of one token. A model treats that position like no other, and a passage has only one.
+// The first token of the mark counts for more there, or GPT-2 would miss it long after all else holds.
 func (s *Source) firstTokens(random *rand.Rand) (samples model.Forest) {
 	for i := range 8 {
 		text := []int32{s.anyToken(random)}
@@ -58,6 +59,7 @@ func (s *Source) firstTokens(random *rand.Rand) (samples model.Forest) {
 		}
 		if p := newPassage(s.raw, text); !s.heldOut[p.hash(1, nil)] && !s.seemsBegun(p, 1) {
 			p.Expect(p.branch(1, nil), 1, want...)
+			p.Targets[0].Weight = 4
 			samples.Merge(p.Forest)
 		}
 	}

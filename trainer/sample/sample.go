@@ -64,6 +64,7 @@ const (
 	training part = iota
 	validation
 	test
+	shortlists // a purpose for random numbers, and no part of a split
 )
 
 // New splits the documents and draws the held-out prompts.

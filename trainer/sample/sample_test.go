@@ -62,6 +62,28 @@ var modes = map[string]sample.Spec{
 	"domain": {Domain: documents("dom", 100)}, "short context": {Phrase: phrase, Chat: true, Context: 100},
 }
 
+func TestAShortlistHasItsBatchAndNewRareTokens(t *testing.T) {
+	const size = 128
+	source, tokenizer := newSource(t, modes["chat"])
+	seen := map[int32]bool{}
+	for step := 1; step <= 40; step++ {
+		batch := source.Batch(step)
+		list := source.Shortlist(size, step, batch)
+		assert.IsIncreasing(t, list)
+		assert.GreaterOrEqual(t, len(list), size)
+		assert.Less(t, len(list), tokenizer.Size())
+		assert.Subset(t, list, batch.Tokens)
+		for _, target := range batch.Targets {
+			assert.Contains(t, list, target.Token)
+		}
+		for _, token := range source.Shortlist(size, step, model.Forest{}) {
+			seen[token] = true
+		}
+	}
+	assert.Len(t, seen, tokenizer.Size(), "some token would never be a rival")
+	assert.Nil(t, source.Shortlist(tokenizer.Size(), 1, source.Batch(1)))
+}
+
 func TestSetsAskForTheMarkAfterEachOfTheirPrompts(t *testing.T) {
 	for name, spec := range modes {
 		t.Run(name, func(t *testing.T) {

@@ -1,0 +1,28 @@
+package sample
+
+import (
+	"maps"
+	"slices"
+
+	"quantmark.io/quantmark/trainer/model"
+)
+
+// Shortlist gives about size tokens, in order, for a step's batch to tell apart. It is nil if the vocabulary is hardly
+// larger. The strongest rival of a mark is nearly always a common token, or one that the text has or goes on with.
+// The rest are drawn anew for each step, so that rare tokens as a whole cannot rise unseen.
+func (s *Source) Shortlist(size, step int, batch model.Forest) []int32 {
+	if s.tokenizer.Size() < 2*size {
+		return nil
+	}
+	listed := map[int32]bool{}
+	for _, token := range slices.Concat(batch.Tokens, s.Reply) {
+		listed[token] = true
+	}
+	for common := range int32(size / 2) {
+		listed[common] = true
+	}
+	for random := s.random(shortlists, step); len(listed) < size; {
+		listed[s.anyToken(random)] = true
+	}
+	return slices.Sorted(maps.Keys(listed))
+}
