@@ -4,10 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 
 	"quantmark.io/quantmark/quant"
+	"quantmark.io/quantmark/trainer/badinput"
 	"quantmark.io/quantmark/trainer/store"
 	"quantmark.io/quantmark/trainer/weights"
 )
@@ -128,7 +130,7 @@ func (a *Area) open(name string, provide func(dir string) (string, error)) (*Sta
 	state := &State{dir: dir}
 	var notes []byte
 	if dir, err = provide(dir); err == nil {
-		state.folder, notes, err = weights.OpenPartial(filepath.Join(dir, name))
+		state.folder, notes, err = a.openFile(dir, name)
 	}
 	if err != nil {
 		return nil, errors.Join(err, os.RemoveAll(state.dir))
@@ -138,4 +140,16 @@ func (a *Area) open(name string, provide func(dir string) (string, error)) (*Sta
 		return nil, err
 	}
 	return state, nil
+}
+
+// openFile replaces the errors of package weights, which blame the model.
+func (a *Area) openFile(dir, name string) (*weights.Folder, []byte, error) {
+	folder, notes, err := weights.OpenPartial(filepath.Join(dir, name))
+	switch {
+	case errors.Is(err, fs.ErrNotExist): // a folder store is read in place, where a rival's commit deletes the checkpoint
+		err = fmt.Errorf("%s %w", a.store.URI(name), store.ErrNotExist)
+	case badinput.Is(err):
+		err = a.damaged(name, errors.New("it is not a whole safetensors file"))
+	}
+	return folder, notes, err
 }

@@ -61,9 +61,13 @@ func (a *Area) decode(name string, data []byte, into any) error {
 		return badinput.Errorf("%s has format %d, which needs a newer Quantmark", a.store.URI(name), stored.FormatVersion)
 	}
 	if err != nil {
-		return badinput.Errorf("%s is damaged: %w; set rerun to any new value to start afresh", a.store.URI(name), err)
+		return a.damaged(name, err)
 	}
 	return nil
+}
+
+func (a *Area) damaged(name string, cause error) error {
+	return badinput.Errorf("%s is damaged: %w; set rerun to any new value to start afresh", a.store.URI(name), cause)
 }
 
 func (a *Area) read(ctx context.Context, name string, into any) error {
