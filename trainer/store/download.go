@@ -37,7 +37,7 @@ func (r *resumingReader) Read(p []byte) (n int, err error) {
 		if n > 0 {
 			r.at, r.failures = r.at+int64(n), 0
 		} else if err != nil {
-			if err := r.recover(err); err != nil {
+			if err := r.pauseAfter(err); err != nil {
 				return 0, err
 			}
 		}
@@ -45,7 +45,8 @@ func (r *resumingReader) Read(p []byte) (n int, err error) {
 	return n, nil
 }
 
-func (r *resumingReader) recover(cause error) error {
+// pauseAfter drops a failed connection, and waits for the next try if there is one.
+func (r *resumingReader) pauseAfter(cause error) error {
 	_ = r.Close() // it has failed already
 	if r.failures++; r.failures >= tries {
 		// The cause is not wrapped: a caller would take io.ErrUnexpectedEOF for a truncated file, and so for bad input.

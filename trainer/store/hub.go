@@ -106,10 +106,13 @@ func (h *hub) Part(ctx context.Context, name string, from, to int64) (io.ReadClo
 		return h.read(ctx, name, from, to), nil
 	}
 	file, err := os.Open(cached)
+	if err != nil {
+		return nil, err
+	}
 	return struct {
 		io.Reader
 		io.Closer
-	}{io.NewSectionReader(file, from, to-from), file}, err
+	}{io.NewSectionReader(file, from, to-from), file}, nil
 }
 
 func (h *hub) read(ctx context.Context, name string, start, end int64) io.ReadCloser {

@@ -13,7 +13,6 @@ import (
 	"os"
 	"strings"
 	"time"
-	"unicode"
 
 	"quantmark.io/quantmark/trainer/badinput"
 )
@@ -25,7 +24,7 @@ const (
 	firstTries = 6
 	// stallTimeout ends a connection that moves no byte in either direction.
 	stallTimeout = 2 * time.Minute
-	// streams is how many transfers run at once. One connection to S3 carries about 80 MB/s.
+	// streams is how many files move at once, and how many parts of each. One connection to S3 carries about 80 MB/s.
 	streams = 8
 )
 
@@ -133,29 +132,4 @@ func unreachable(err error) bool {
 func transientStatus(status int) bool {
 	return status >= http.StatusInternalServerError && status != http.StatusNotImplemented ||
 		status == http.StatusRequestTimeout || status == http.StatusTooManyRequests
-}
-
-// redacted is an error whose text has been cleared of credentials, which some servers echo.
-type redacted struct {
-	text  string
-	cause error
-}
-
-func (r redacted) Error() string { return r.text }
-func (r redacted) Unwrap() error { return r.cause }
-
-func redact(err error, secrets ...string) error {
-	text := err.Error()
-	for _, secret := range secrets {
-		if secret != "" {
-			text = strings.ReplaceAll(text, secret, "[redacted]")
-		}
-	}
-	return redacted{text, err}
-}
-
-// cleanSecret strips what editors and echo add to a credential, and reports whether a header can carry the rest.
-func cleanSecret(raw string) (string, bool) {
-	value := strings.TrimSpace(strings.TrimPrefix(raw, "\ufeff"))
-	return value, !strings.ContainsFunc(value, unicode.IsControl)
 }
