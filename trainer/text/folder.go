@@ -38,38 +38,6 @@ type tokenizerFile struct {
 	Decoder       *component   `json:"decoder"`
 }
 
-// A component is one step of tokenizer.json, of any stage. Type says which of the other fields it has.
-type component struct {
-	Type string `json:"type"`
-
-	Normalizers   []*component `json:"normalizers"`
-	PreTokenizers []*component `json:"pretokenizers"`
-	Processors    []*component `json:"processors"`
-	Decoders      []*component `json:"decoders"`
-
-	Pattern          patternSpec `json:"pattern"`
-	Content          string      `json:"content"`
-	Prepend          string      `json:"prepend"`
-	Behavior         string      `json:"behavior"`
-	Invert           bool        `json:"invert"`
-	IndividualDigits bool        `json:"individual_digits"`
-	AddPrefixSpace   *bool       `json:"add_prefix_space"`
-	UseRegex         *bool       `json:"use_regex"`
-	Replacement      string      `json:"replacement"`
-	PrependScheme    string      `json:"prepend_scheme"`
-	Split            *bool       `json:"split"`
-	Start            int         `json:"start"`
-	Stop             int         `json:"stop"`
-
-	Single        []templateItem `json:"single"`
-	SpecialTokens map[string]struct {
-		IDs []int32 `json:"ids"`
-	} `json:"special_tokens"`
-}
-
-// onByDefault reads a flag that is true when absent.
-func onByDefault(flag *bool) bool { return flag == nil || *flag }
-
 // tokenizerConfig is tokenizer_config.json.
 type tokenizerConfig struct {
 	Class                 string             `json:"tokenizer_class"`
@@ -173,9 +141,10 @@ func (c *tokenizerConfig) collectAddedTokens(ids map[string]int, listed []addedT
 
 // specialTokens lists the named and the extra tokens, in the order in which transformers gives ids to new ones.
 func (c *tokenizerConfig) specialTokens() []addedToken {
-	names := []string{"bos_token", "eos_token", "unk_token", "sep_token", "pad_token", "cls_token", "mask_token"}
+	standard := []string{"bos_token", "eos_token", "unk_token", "sep_token", "pad_token", "cls_token", "mask_token"}
+	names := slices.Clone(standard)
 	for _, name := range slices.Sorted(maps.Keys(c.named)) {
-		if !slices.Contains(names[:7], name) {
+		if !slices.Contains(standard, name) {
 			names = append(names, name)
 		}
 	}

@@ -10,31 +10,6 @@ import (
 
 type normalizer func(piece) piece
 
-// maxSteps bounds a Sequence, whose steps each take a pass over the text. Real ones have a handful.
-const maxSteps = 16
-
-// steps builds each of the components that c stands for: itself, the members of a Sequence, or none.
-func steps[T any](c *component, members func(*component) []*component, build func(*component) (T, error)) ([]T, error) {
-	if c == nil {
-		return nil, nil
-	}
-	if c.Type != "Sequence" {
-		step, err := build(c)
-		return []T{step}, err
-	}
-	var all []T
-	for _, member := range members(c) {
-		some, err := steps(member, members, build)
-		if err != nil {
-			return nil, err
-		}
-		if all = append(all, some...); len(all) > maxSteps {
-			return nil, fmt.Errorf("a Sequence of more than %d steps is not supported", maxSteps)
-		}
-	}
-	return all, nil
-}
-
 func newNormalizer(c *component) (normalizer, error) {
 	all, err := steps(c, func(c *component) []*component { return c.Normalizers }, normalizerStep)
 	return func(p piece) piece {

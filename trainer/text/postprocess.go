@@ -6,6 +6,9 @@ import (
 	"slices"
 )
 
+// maxFrame bounds the tokens that one step puts on either side of an input.
+const maxFrame = 16
+
 // A frame is the tokens that the post-processor puts around an input, such as BOS.
 type frame struct{ before, after []int32 }
 
@@ -46,8 +49,8 @@ func frameStep(c *component) (frame, error) {
 		if !ok {
 			return frame{}, fmt.Errorf("the post_processor uses %q and does not define it", item.SpecialToken.Name)
 		}
-		if *side = append(*side, token.IDs...); len(*side) > maxSteps {
-			return frame{}, fmt.Errorf("a post_processor that adds more than %d tokens is not supported", maxSteps)
+		if *side = append(*side, token.IDs...); len(*side) > maxFrame {
+			return frame{}, fmt.Errorf("a post_processor that adds more than %d tokens is not supported", maxFrame)
 		}
 	}
 	if inputs != 1 {

@@ -88,11 +88,6 @@ func build(folder *folder) (t *Tokenizer, err error) {
 	return t, nil
 }
 
-func unsupported(stage, name string) error {
-	return fmt.Errorf("%s %q is not supported; use a model with a byte-level or SentencePiece-style BPE tokenizer",
-		stage, name)
-}
-
 // Encode returns the ids of s as a whole input, with the BOS or other tokens that the model puts around one.
 func (t *Tokenizer) Encode(s string) []int32 {
 	return t.frame.around(t.EncodePlain(s))
