@@ -98,13 +98,13 @@ func readJSON(dir, name string) ([]byte, error) {
 	return bytes.TrimPrefix(text, []byte("\ufeff")), nil
 }
 
-// mapFile maps a file read-only. An empty file has no mapping.
-func mapFile(dir, name string) ([]byte, error) {
-	size, err := fileSize(dir, name)
+// mapFile maps a file read-only, until the folder is closed. An empty file has no mapping.
+func (f *Folder) mapFile(name string) ([]byte, error) {
+	size, err := fileSize(f.dir, name)
 	if err != nil || size == 0 {
 		return nil, err
 	}
-	file, err := os.Open(filepath.Join(dir, name))
+	file, err := os.Open(filepath.Join(f.dir, name))
 	if err != nil {
 		return nil, fileError(name, err)
 	}
@@ -113,5 +113,6 @@ func mapFile(dir, name string) ([]byte, error) {
 	if err != nil {
 		return nil, fileError(name, err)
 	}
+	f.mappings = append(f.mappings, mapped)
 	return mapped, nil
 }

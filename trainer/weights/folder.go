@@ -98,14 +98,13 @@ func (f *Folder) mapWeights(names []string) error {
 	}
 	f.wanted, f.leftOut = split(names, files)
 
-	found := map[string]string{}
 	for _, shard := range shards {
-		if err := f.mapShard(shard, found); err != nil {
+		if err := f.mapShard(shard); err != nil {
 			return err
 		}
 	}
 	if sharded {
-		if err := listed.check(found); err != nil {
+		if err := listed.check(f.tensors); err != nil {
 			return err
 		}
 	}
@@ -113,7 +112,7 @@ func (f *Folder) mapWeights(names []string) error {
 	// The last resort of transformers is the first float tensor, by name, of the first shard.
 	stored := quant.Float32
 	for _, name := range f.Names() {
-		if t := f.tensors[name]; found[name] == shards[0] && t.IsFloat() {
+		if t := f.tensors[name]; t.shard == shards[0] && t.IsFloat() {
 			stored = t.Precision()
 			break
 		}
@@ -123,28 +122,25 @@ func (f *Folder) mapWeights(names []string) error {
 	return err
 }
 
-// mapShard adds a shard's tensors, and notes in found where each one is.
-func (f *Folder) mapShard(shard string, found map[string]string) error {
+// mapShard adds a shard's tensors.
+func (f *Folder) mapShard(shard string) error {
 	if !IsShard(shard) {
 		return badinput.Errorf("%s names the shard %s: a shard's name must end in %s", indexFile, shard, safetensors)
 	}
-	file, err := mapFile(f.dir, shard)
+	file, err := f.mapFile(shard)
 	if err != nil {
 		return err
-	}
-	if file != nil {
-		f.mappings = append(f.mappings, file)
 	}
 	tensors, err := parseSafetensors(file)
 	if err != nil {
 		return badinput.Errorf("%s is damaged: %w; fetch or save the model again", shard, err)
 	}
 	for _, t := range tensors {
-		if other, twice := found[t.Name]; twice {
-			return badinput.Errorf("tensor %q is in both %s and %s: save the model again", t.Name, other, shard)
+		if other, twice := f.tensors[t.Name]; twice {
+			return badinput.Errorf("tensor %q is in both %s and %s: save the model again", t.Name, other.shard, shard)
 		}
 		t.shard, t.file = shard, file
-		f.tensors[t.Name], found[t.Name] = t, shard
+		f.tensors[t.Name] = t
 	}
 	return nil
 }

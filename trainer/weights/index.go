@@ -44,10 +44,10 @@ func (i index) shards() []string {
 }
 
 // check compares the index with the shard in which each tensor was found.
-func (i index) check(found map[string]string) error {
+func (i index) check(found map[string]Tensor) error {
 	const advice = "fetch or save the model again"
 	for _, tensor := range slices.Sorted(maps.Keys(i.WeightMap)) {
-		if shard := i.WeightMap[tensor]; found[tensor] != shard {
+		if shard := i.WeightMap[tensor]; found[tensor].shard != shard {
 			return badinput.Errorf("%s puts tensor %q in %s, which does not hold it: %s",
 				indexFile, tensor, shard, advice)
 		}
@@ -55,7 +55,7 @@ func (i index) check(found map[string]string) error {
 	for _, tensor := range slices.Sorted(maps.Keys(found)) {
 		if _, listed := i.WeightMap[tensor]; !listed {
 			return badinput.Errorf("%s does not list tensor %q, which %s holds: %s",
-				indexFile, tensor, found[tensor], advice)
+				indexFile, tensor, found[tensor].shard, advice)
 		}
 	}
 	return nil

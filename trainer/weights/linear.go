@@ -63,6 +63,9 @@ func (f *Folder) Matrix(l Linear, buffer []float32) quant.Matrix {
 	return f.strip(l, 0, rows, &buffer)
 }
 
+// Rows reads a range of a linear's rows into dst, as [out, in]. The linear holds floats, or HoldsInt8.
+func (f *Folder) Rows(l Linear, from, to int, dst []float32) { f.strip(l, from, to, &dst) }
+
 // Quantized returns what turns one of the folder's linears, in place, into what a user of q gets.
 func (f *Folder) Quantized(q quant.Quantizer) func(w quant.Matrix) {
 	return func(w quant.Matrix) { quant.RoundTrip(q, w, f.load, w.Data) }

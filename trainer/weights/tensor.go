@@ -62,6 +62,13 @@ func (t Tensor) Len() int {
 	return count
 }
 
+// Part is a range of a tensor's elements, which can be read and released by itself.
+func (t Tensor) Part(from, to int) Tensor {
+	size := elementSizes[t.DType]
+	t.Shape, t.Bytes, t.offset = []int{to - from}, t.Bytes[from*size:to*size], t.offset+from*size
+	return t
+}
+
 // IsFloat reports whether the tensor is F32, F16 or BF16, which Precision, Float32 and CheckFinite require.
 func (t Tensor) IsFloat() bool { return slices.Contains(floatTypes, t.DType) }
 
