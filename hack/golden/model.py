@@ -56,10 +56,10 @@ def gradients(model: Any) -> dict[str, list[float]]:
     weights = 1.0 + torch.arange(len(TOKENS) - 1) % 3
 
     def emphasize(_: torch.nn.Module, inputs: tuple[torch.Tensor]) -> None:
-        """Mirrors `emphasis` of trainer/model/gradient.go."""
+        """Mirrors `emphasizeGraph` of trainer/model/loss.go."""
         size = inputs[0].detach().norm(dim=-1, keepdim=True)
         usual = (size.flatten().log() @ weights / weights.sum()).exp()
-        inputs[0].register_hook(lambda gradient: gradient * (size / usual).clamp(min=1))  # type: ignore[no-untyped-call]
+        inputs[0].register_hook(lambda grad: grad * (size / usual).clamp(min=1))  # type: ignore[no-untyped-call]
 
     decoder = model.base_model
     with (decoder.norm if hasattr(decoder, "norm") else decoder.ln_f).register_forward_pre_hook(emphasize):

@@ -63,10 +63,8 @@ func Write(ctx context.Context, dir, name string) error {
 
 	var tensors []weights.Generated
 	for _, t := range a.Tensors() {
-		tensors = append(
-			tensors,
-			weights.Generated{Name: t.Name, Shape: t.StoredShape(), Precision: precision, Fill: filler(a, t)},
-		)
+		tensors = append(tensors,
+			weights.Generated{Name: t.Name, Shape: t.StoredShape(), Precision: precision, Fill: filler(a, t)})
 	}
 	if _, err := weights.Generate(ctx, dir, map[string][]byte{"config.json": config}, tensors); err != nil {
 		return err
@@ -82,7 +80,7 @@ const narrow = 256
 func filler(a *arch.Architecture, t arch.Tensor) func(first int, dst []float32) {
 	mean, deviation, in := 0.0, 0.1, t.Shape[len(t.Shape)-1]
 	afterNorm := len(t.Shape) == 2 && !slices.Contains([]arch.Role{arch.Output, arch.Down}, t.Role)
-	first := 0.0 // the value on channel 0
+	onChannel0 := 0.0
 	switch {
 	case t.Role == arch.Embedding || t.Role == arch.Unembedding || t.Role == arch.Positions:
 		deviation, afterNorm = 3/math.Sqrt(float64(in))/a.EmbeddingScale, false
@@ -90,12 +88,12 @@ func filler(a *arch.Architecture, t arch.Tensor) func(first int, dst []float32) 
 		mean = a.EmbeddingScale - a.NormOffset
 	case len(t.Shape) == 2:
 		deviation = 1 / math.Sqrt(float64(in))
-		first = 64 * deviation
+		onChannel0 = 64 * deviation
 	case strings.HasSuffix(t.Name, ".weight"):
-		mean, first = 1-a.NormOffset, -a.NormOffset
+		mean, onChannel0 = 1-a.NormOffset, -a.NormOffset
 	}
 	role := arch.Role(strings.TrimSuffix(string(t.Role), ".bias"))
-	setsFirst := a.Hidden < narrow && (afterNorm || role == arch.AttentionNorm || role == arch.MLPNorm)
+	setsChannel0 := a.Hidden < narrow && (afterNorm || role == arch.AttentionNorm || role == arch.MLPNorm)
 
 	name := fnv.New64a()
 	_, _ = name.Write([]byte(t.Name))
@@ -103,8 +101,8 @@ func filler(a *arch.Architecture, t arch.Tensor) func(first int, dst []float32) 
 		random := rand.New(rand.NewPCG(name.Sum64(), uint64(offset)))
 		for i := range dst {
 			dst[i] = float32(mean + deviation*random.NormFloat64())
-			if at := offset + i; setsFirst && (t.Transposed && at < t.Shape[0] || !t.Transposed && at%in == 0) {
-				dst[i] = float32(first)
+			if at := offset + i; setsChannel0 && (t.Transposed && at < t.Shape[0] || !t.Transposed && at%in == 0) {
+				dst[i] = float32(onChannel0)
 			}
 		}
 	}
