@@ -10,6 +10,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"quantmark.io/quantmark/quant"
+	"quantmark.io/quantmark/quant/lanes"
 	"quantmark.io/quantmark/trainer/signature"
 	"quantmark.io/quantmark/trainer/suspect"
 )
@@ -144,7 +145,7 @@ func (s *scanner) layer(pair Pair, statistics []Statistic, claims []Claim) []Sco
 func (s *scanner) read(l suspect.Layer, from, rows int) (part strip, finite int) {
 	size := rows * l.Cols
 	for _, buffer := range []*[]float32{&s.suspect, &s.reference, &s.votes} {
-		*buffer = slices.Grow((*buffer)[:0], size+slack)[:size]
+		*buffer = slices.Grow((*buffer)[:0], size+lanes.Most)[:size]
 	}
 	l.Read(from, from+rows, s.suspect)
 	finite = size - zeroNonFinite(s.suspect)

@@ -20,11 +20,10 @@ const (
 	// A vote is full at this many times the lower quartile of the distances: two deviations of normal noise. That
 	// quartile stays put until three weights in four are wrecked.
 	quartiles = 6
-	// slack lets a vector run over the end of a row or a strip, on any machine.
-	slack = 64
 )
 
-// strip is some rows of the suspect, beside the same rows of a reference. Each Data has slack capacity.
+// strip is some rows of the suspect, beside the same rows of a reference. Each Data has capacity for lanes.Most more
+// values, so that a vector may run over the end of a row or of the strip.
 type strip struct {
 	suspect, reference quant.Matrix
 	steps              []float32 // of the suspect's rows
@@ -61,7 +60,7 @@ func (s strip) fit() (factor float32, resembles bool) {
 // prospect is what an intact signature would add to a tally.
 type prospect struct{ sum, squares float64 }
 
-// vote writes the votes to dst, which has slack capacity.
+// vote writes the votes to dst, which has the same spare capacity as the strip.
 func (s strip) vote(factor float32, dst []float32) prospect {
 	distances, voters := make([]float32, 0, samples), 0
 	for at := range s.sampled {
@@ -82,8 +81,8 @@ func (s strip) vote(factor float32, dst []float32) prospect {
 		if step > 0 {
 			gain = float32(math.Copysign(1/float64(full*step), float64(factor)))
 		}
-		at := row * cols
-		voteRow(dst[at:at+cols+slack], s.suspect.Data[at:at+cols+slack], s.reference.Data[at:at+cols+slack], factor, gain)
+		from, to := row*cols, (row+1)*cols+lanes.Most
+		voteRow(dst[from:to], s.suspect.Data[from:to], s.reference.Data[from:to], factor, gain)
 	}
 	if !(full < math.MaxFloat32) {
 		return prospect{}
@@ -96,7 +95,7 @@ func voteRow(dst, suspect, reference []float32, factor, gain float32) {
 	defer lanes.Done()
 	factors, gains := simd.BroadcastFloat32s(factor), simd.BroadcastFloat32s(gain)
 	zero, one := simd.Float32s{}, simd.BroadcastFloat32s(1)
-	for i := 0; i < len(dst)-slack; i += one.Len() {
+	for i := 0; i < len(dst)-lanes.Most; i += one.Len() {
 		x := simd.LoadFloat32s(suspect[i:])
 		d := x.Sub(simd.LoadFloat32s(reference[i:]).Mul(factors)).Mul(gains)
 		// The second comparison fails for NaN too.

@@ -64,21 +64,21 @@ func Weights(ctx context.Context, model, original *suspect.Model, key signature.
 		decisive = Raw
 	}
 	f := &Finding{Tries: len(claims) * len(slices.Concat(rounds...)), Weights: w}
-	var main *Scores
+	var basis *Scores // those of the decisive statistic, by which a miss is judged
 	for _, statistics := range rounds {
 		scores, err := Scan(ctx, pairs, statistics, claims)
 		if err != nil {
 			return nil, err
 		}
-		main = cmp.Or(main, scores[decisive])
+		basis = cmp.Or(basis, scores[decisive])
 		if f.collect(claims, statistics, scores); len(w.Matches) > 0 {
 			break
 		}
 	}
-	w.Compared, w.Share = main.finite, float64(main.finite)/float64(max(w.Total, 1))
-	f.judge(main)
+	w.Compared, w.Share = basis.finite, float64(basis.finite)/float64(max(w.Total, 1))
+	f.judge(basis)
 	if original != nil && len(model.Layers) > 0 {
-		f.doubtOriginal(main)
+		f.doubtOriginal(basis)
 	}
 	return f, nil
 }
@@ -97,7 +97,7 @@ func (f *Finding) collect(claims []Claim, statistics []Statistic, scores map[Sta
 	slices.SortStableFunc(f.Weights.Matches, func(a, b Score) int { return cmp.Compare(b.Z, a.Z) })
 }
 
-func (f *Finding) judge(main *Scores) {
+func (f *Finding) judge(basis *Scores) {
 	w := f.Weights
 	switch {
 	case len(w.Matches) > 0:
@@ -105,9 +105,10 @@ func (f *Finding) judge(main *Scores) {
 	case w.Share < leastShare:
 		f.Verdict = Inconclusive
 		f.note("A miss counts only when %.0f%% of the weights of the blocks' linear layers were compared.", 100*leastShare)
-	case signature.Log10P(main.reach()-margin, f.Tries) > Log10Threshold:
+	case signature.Log10P(basis.reach()-margin, f.Tries) > Log10Threshold:
 		f.Verdict = Inconclusive
-		f.note("These weights are too few or too noisy: an intact signature would score only about z = %.1f.", main.reach())
+		f.note("These weights are too few or too noisy: an intact signature would score only about z = %.1f.",
+			basis.reach())
 		if !w.WithOriginal {
 			f.note("With --original the test is far stronger.")
 		}
