@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"maps"
 	"os"
 	"path"
@@ -46,16 +47,13 @@ func Fetch(ctx context.Context, uri, artifact, dir string, options store.Options
 		return nil, badinput.Errorf("the run has no artifact %q; there are %s",
 			artifact, strings.Join(slices.Sorted(maps.Keys(result.Artifacts)), ", "))
 	}
-	if dir, err = filepath.Abs(dir); err != nil {
-		return nil, err
-	}
-	if entries, _ := os.ReadDir(dir); len(entries) > 0 {
-		return nil, badinput.Errorf("%s is not empty; name a new folder", dir)
+	if dir, err = vacantFolder(dir); err != nil {
+		return nil, badinput.Errorf("%w; name a new folder", err)
 	}
 
 	scratch, release, err := newScratch(filepath.Dir(dir))
 	if err != nil {
-		return nil, err
+		return nil, badinput.Errorf("the folder that is to hold %s cannot be written: %w", dir, err)
 	}
 	defer release()
 	partial := filepath.Join(scratch, "artifact")
@@ -70,6 +68,23 @@ func Fetch(ctx context.Context, uri, artifact, dir string, options store.Options
 	}
 	_ = os.Remove(dir) // it is empty if it is there
 	return new(result.Artifacts[artifact]), os.Rename(partial, dir)
+}
+
+// vacantFolder gives the real path of a folder that is absent or empty, and so may be replaced. It makes its parents.
+func vacantFolder(dir string) (string, error) {
+	dir, err := filepath.Abs(dir)
+	if err != nil {
+		return "", err
+	}
+	switch entries, err := os.ReadDir(dir); {
+	case errors.Is(err, fs.ErrNotExist):
+		return dir, os.MkdirAll(filepath.Dir(dir), 0o755)
+	case err != nil:
+		return "", err
+	case len(entries) > 0:
+		return "", fmt.Errorf("%s is not empty", dir)
+	}
+	return filepath.EvalSymlinks(dir)
 }
 
 func readAccepted(ctx context.Context, folder store.Store) (*Result, error) {

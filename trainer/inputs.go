@@ -99,11 +99,7 @@ func (r *run) readCorpus(ctx context.Context, field, uri string) ([]corpus.Docum
 
 // ReadCorpus samples the file, or the data files of the folder, at uri.
 func ReadCorpus(ctx context.Context, uri string, where store.Options, how corpus.Options) ([]corpus.Document, error) {
-	source, err := store.Open(ctx, uri, where)
-	if err != nil {
-		return nil, err
-	}
-	objects, err := source.List(ctx, "")
+	source, objects, err := openAndList(ctx, uri, where)
 	if err != nil {
 		return nil, err
 	}

@@ -3,23 +3,12 @@ package trainer
 import (
 	"context"
 	"fmt"
-	"os"
-	"path/filepath"
-	"strings"
-	"unicode/utf8"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
-	"quantmark.io/quantmark/api/v1alpha1"
 	"quantmark.io/quantmark/trainer/badinput"
 	"quantmark.io/quantmark/trainer/device"
 	"quantmark.io/quantmark/trainer/store"
 	"quantmark.io/quantmark/trainer/work"
 )
-
-// longestPhrase is the CRD's limit on an inline phrase.
-const longestPhrase = 1024
 
 // open gets hold of all that a job names, and reads no model yet.
 func (r *run) open(ctx context.Context) error {
@@ -63,13 +52,7 @@ func (r *run) openMachine() (err error) {
 	}
 	r.onClose(r.device.Close)
 	r.report(Event{Detail: "running on " + r.device.Name})
-
-	var release func()
-	if r.scratch, release, err = newScratch(r.Scratch); err != nil {
-		return err
-	}
-	r.onClose(release)
-	return nil
+	return r.openScratch()
 }
 
 func (r *run) refuseOverlaps() error {
@@ -87,70 +70,4 @@ func (r *run) refuseOverlaps() error {
 		}
 	}
 	return nil
-}
-
-func (r *run) readSecrets() (err error) {
-	spec := &r.job.Spec
-	r.storeOptions = store.Options{
-		ClaimsDir: r.ClaimsDir,
-		S3:        store.S3Options{Endpoint: spec.S3.Endpoint, Region: spec.S3.Region, KMSKeyID: spec.S3.KMSKeyID},
-		Hub:       store.HubOptions{Endpoint: spec.Model.Endpoint},
-	}
-	if ref := spec.S3.CredentialsSecretRef; ref != nil {
-		if r.storeOptions.S3.CredentialsDir, err = r.secretPath("s3.credentialsSecretRef", ref.Name, ""); err != nil {
-			return err
-		}
-	}
-	if ref := spec.S3.CASecretRef; ref != nil {
-		if r.storeOptions.S3.CAFile, err = r.secretPath("s3.caSecretRef", ref.Name, ref.Key); err != nil {
-			return err
-		}
-	}
-	if ref := spec.Model.TokenSecretRef; ref != nil {
-		if r.storeOptions.Hub.Token, err = r.secretText("model.tokenSecretRef", ref); err != nil {
-			return err
-		}
-	}
-	r.phrase = spec.Watermark.Trigger.Phrase
-	if ref := spec.Watermark.Trigger.SecretRef; ref != nil {
-		if r.phrase, err = r.secretText("watermark.trigger.secretRef", ref); err != nil {
-			return err
-		}
-		if utf8.RuneCountInString(r.phrase) > longestPhrase {
-			return badinput.Errorf("watermark.trigger.secretRef: the phrase is over %d characters long", longestPhrase)
-		}
-	}
-	return r.readKey()
-}
-
-func (r *run) secretPath(field, name, key string) (string, error) {
-	if r.SecretsDir == "" {
-		return "", badinput.Errorf("%s names a Secret: put it in DIR/%s and pass --secrets-dir DIR",
-			field, filepath.Join(name, key))
-	}
-	path := filepath.Join(r.SecretsDir, name, key)
-	if _, err := os.Stat(path); err != nil {
-		return "", badinput.Errorf("%s: %w", field, err)
-	}
-	return path, nil
-}
-
-// secretText drops what editors and echo put around a value, so that it is the same secret however it was saved.
-func (r *run) secretText(field string, ref *v1alpha1.SecretKeyRef) (string, error) {
-	path, err := r.secretPath(field, ref.Name, ref.Key)
-	if err != nil {
-		return "", err
-	}
-	content, err := os.ReadFile(path)
-	if err == nil {
-		content, _, err = transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), content)
-	}
-	if err != nil {
-		return "", badinput.Errorf("%s: %w", field, err)
-	}
-	value := strings.TrimSpace(strings.ReplaceAll(string(content), "\r\n", "\n"))
-	if value == "" || strings.ContainsAny(value, "\x00\uFFFD") {
-		return "", badinput.Errorf("%s: key %s of the Secret %s is empty or is not UTF-8 text", field, ref.Key, ref.Name)
-	}
-	return value, nil
 }

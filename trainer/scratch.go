@@ -13,10 +13,19 @@ import (
 
 const scratchPrefix = "quantmark-scratch-"
 
+func (r *run) openScratch() error {
+	dir, release, err := newScratch(cmp.Or(r.Scratch, os.TempDir()))
+	if err != nil {
+		return badinput.Errorf("the scratch folder cannot be written: %w; choose another with --scratch", err)
+	}
+	r.scratch = dir
+	r.onClose(release)
+	return nil
+}
+
 // newScratch makes a private folder under parent, and removes those of killed runs: they hold whole models. A live
 // run has a lock on its folder, which the kernel drops when the process dies.
 func newScratch(parent string) (dir string, release func(), err error) {
-	parent = cmp.Or(parent, os.TempDir())
 	entries, _ := os.ReadDir(parent)
 	for _, entry := range entries {
 		if entry.IsDir() && strings.HasPrefix(entry.Name(), scratchPrefix) {
@@ -32,7 +41,7 @@ func newScratch(parent string) (dir string, release func(), err error) {
 		handle, err = os.Open(dir)
 	}
 	if err != nil {
-		return "", nil, badinput.Errorf("the scratch folder cannot be written: %w; choose another with --scratch", err)
+		return "", nil, err
 	}
 	// Where a file system has no locks, no folder is ever taken for abandoned.
 	_ = unix.Flock(int(handle.Fd()), unix.LOCK_EX)

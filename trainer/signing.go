@@ -3,39 +3,15 @@ package trainer
 import (
 	"context"
 	"math"
-	"os"
 	"runtime"
 
 	"golang.org/x/sync/errgroup"
 
 	"quantmark.io/quantmark/api/v1alpha1"
 	"quantmark.io/quantmark/quant"
-	"quantmark.io/quantmark/trainer/badinput"
 	"quantmark.io/quantmark/trainer/signature"
 	"quantmark.io/quantmark/trainer/weights"
 )
-
-func (r *run) readKey() error {
-	const field = "watermark.signature.keySecretRef"
-	ref := r.job.Spec.KeySecretRef()
-	if ref == nil {
-		return nil
-	}
-	path, err := r.secretPath(field, ref.Name, ref.Key)
-	if err != nil {
-		return err
-	}
-	var key signature.Key
-	content, err := os.ReadFile(path)
-	if err == nil {
-		key, err = signature.ParseKey(content)
-	}
-	if err != nil {
-		return badinput.Errorf("%s: %w", field, err)
-	}
-	r.key, r.challenges = &key, key.Challenges(r.job.Spec.Challenges())
-	return nil
-}
 
 // writeModel writes the full-precision model of a recipient, or of the publisher. The same run gives the same bytes.
 func (r *run) writeModel(ctx context.Context, dir, recipient string) ([]weights.File, error) {
@@ -79,6 +55,7 @@ func (r *run) measureSignature(ctx context.Context, m *Measurement) error {
 }
 
 // signatureScore is the z-score of a recipient's pattern in how a view differs from the original, in int8 steps.
+// Unlike verify.Scan it takes each move as it is, since these files are the run's own and need no defence from damage.
 func (r *run) signatureScore(ctx context.Context, v view, recipient string) (float64, error) {
 	tallies := make([]signature.Tally, len(r.architecture.Blocks))
 	group, ctx := errgroup.WithContext(ctx)

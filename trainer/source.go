@@ -69,7 +69,7 @@ func (r *run) fetchModel(ctx context.Context, uri, folder string) (fetchedModel,
 
 // listModel is fetchModel up to the fetching.
 func (r *run) listModel(ctx context.Context, uri string) (source store.Store, listed fetchedModel, err error) {
-	if source, listed.objects, err = r.list(ctx, uri); err != nil {
+	if source, listed.objects, err = openAndList(ctx, uri, r.storeOptions); err != nil {
 		return nil, listed, err
 	}
 	names := namesOf(listed.objects)
@@ -78,10 +78,12 @@ func (r *run) listModel(ctx context.Context, uri string) (source store.Store, li
 	return source, listed, weights.CheckListing(names)
 }
 
-func (r *run) list(ctx context.Context, uri string) (source store.Store, objects []store.Object, err error) {
-	if source, err = store.Open(ctx, uri, r.storeOptions); err == nil {
-		objects, err = source.List(ctx, "")
+func openAndList(ctx context.Context, uri string, options store.Options) (store.Store, []store.Object, error) {
+	source, err := store.Open(ctx, uri, options)
+	if err != nil {
+		return nil, nil, err
 	}
+	objects, err := source.List(ctx, "")
 	return source, objects, err
 }
 

@@ -48,14 +48,12 @@ func Verify(ctx context.Context, q Inquiry, options Options) (finding *verify.Fi
 		q.Recipients, q.Challenges = slices.Concat(record.Recipients, q.Recipients), record.Challenges
 	}
 	if verify.IsEndpoint(q.Suspect) {
-		return challenge(ctx, q)
+		return verifyEndpoint(ctx, q)
 	}
 
-	var release func()
-	if r.scratch, release, err = newScratch(r.Scratch); err != nil {
+	if err := r.openScratch(); err != nil {
 		return nil, err
 	}
-	r.onClose(release)
 	var original *suspect.Model
 	switch {
 	case record != nil && !q.NoOriginal:
@@ -76,7 +74,7 @@ func Verify(ctx context.Context, q Inquiry, options Options) (finding *verify.Fi
 	return verify.Weights(ctx, model, original, q.Key, q.Recipients)
 }
 
-func challenge(ctx context.Context, q Inquiry) (*verify.Finding, error) {
+func verifyEndpoint(ctx context.Context, q Inquiry) (*verify.Finding, error) {
 	if q.Challenges < 1 || q.Challenges > signature.MostChallenges {
 		return nil, badinput.Errorf("there are %d challenges, and an endpoint needs 1 to %d that the job planted "+
 			"(watermark.signature.challenges)", q.Challenges, signature.MostChallenges)
@@ -91,7 +89,7 @@ func challenge(ctx context.Context, q Inquiry) (*verify.Finding, error) {
 // readRecord needs only the signature field, so a publisher may keep the rest of result.json private.
 func (r *run) readRecord(ctx context.Context, uri string, key signature.Key) (*signature.Record, error) {
 	const largest = 64 << 20
-	folder, objects, err := r.list(ctx, uri)
+	folder, objects, err := openAndList(ctx, uri, r.storeOptions)
 	if err != nil {
 		return nil, err
 	}
@@ -148,10 +146,10 @@ func (r *run) openCommittedSource(ctx context.Context, source signature.Source, 
 
 // openSuspect brings one model's weight files to this machine, into the named folder of scratch if it must copy them.
 func (r *run) openSuspect(ctx context.Context, uri, pattern, folder string) (*suspect.Model, error) {
-	source, objects, err := r.list(ctx, uri)
+	source, objects, err := openAndList(ctx, uri, r.storeOptions)
 	if parent, base := path.Split(uri); err == nil && pattern == "" {
 		if parts, isPart := suspect.SplitPattern(base); isPart {
-			source, objects, err = r.list(ctx, cmp.Or(parent, "."))
+			source, objects, err = openAndList(ctx, cmp.Or(parent, "."), r.storeOptions)
 			pattern = parts
 		}
 	}

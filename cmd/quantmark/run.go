@@ -7,7 +7,6 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"text/tabwriter"
 
 	"github.com/spf13/cobra"
 
@@ -107,11 +106,4 @@ func printResult(out io.Writer, result *trainer.Result) error {
 	}
 	fmt.Fprintf(&b, "report\t%s\n", result.ReportURI)
 	return printTable(out, b.String())
-}
-
-// printTable aligns the tabs of text.
-func printTable(out io.Writer, text string) error {
-	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
-	_, err := io.WriteString(table, text)
-	return errors.Join(err, table.Flush())
 }

@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
+	"os"
 	"path"
 	"strings"
 	"testing"
@@ -134,6 +135,32 @@ func (w *workspace) summary() (summary v1alpha1.Summary) {
 	assert.Less(w, len(message), 1024)
 	require.NoError(w, json.Unmarshal([]byte(message), &summary))
 	return summary
+}
+
+func TestFetchReplacesNothingButAnEmptyFolder(t *testing.T) {
+	w := newWorkspace(t, "tiny")
+	w.write(keyFile, firstKey)
+	w.job(signedOnly)
+	result, _ := w.run(0)
+	folder := path.Join("out", result.RunID)
+
+	w.write("notes.txt", "mine")
+	o := w.cli("fetch", folder, "notes.txt")
+	assert.Equal(t, 3, o.code)
+	assert.Contains(t, o.stderr, "name a new folder")
+	assert.Equal(t, "mine", w.read("notes.txt"))
+
+	require.NoError(t, os.Mkdir(w.path("disk"), 0o755))
+	require.NoError(t, os.Symlink("disk", w.path("link")))
+	require.Zero(t, w.cli("fetch", folder, "link").code)
+	assert.Equal(t, w.files(folder+"/fp32"), w.files("disk"))
+
+	require.Zero(t, w.cli("fetch", folder, "models/release").code)
+	made, err := os.Stat(w.path("models"))
+	require.NoError(t, err)
+	usual, err := os.Stat(w.path("disk"))
+	require.NoError(t, err)
+	assert.Equal(t, usual.Mode(), made.Mode(), "a parent must be as readable as the artifact")
 }
 
 func TestFetchChecksEveryDigest(t *testing.T) {
