@@ -115,4 +115,5 @@ func TestUsageErrorsAreBadInput(t *testing.T) {
 	for _, args := range []string{"run", "run --nope", "walk", "run -f absent.yaml", "generate model"} {
 		assert.Equal(t, 3, w.cli(strings.Fields(args)...).code, args)
 	}
+	assert.Contains(t, w.cli("generate", "nowhere", "Hello", "-n", "0").stderr, "--tokens must be positive")
 }

@@ -6,6 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"quantmark.io/quantmark/trainer"
+	"quantmark.io/quantmark/trainer/badinput"
 )
 
 func generateCommand() *cobra.Command {
@@ -21,6 +22,9 @@ func generateCommand() *cobra.Command {
 	command.Flags().BoolVar(&question.Int8, "int8", false, "quantize the model first, as bitsandbytes would")
 	command.Flags().BoolVar(&question.Raw, "raw", false, "bypass the model's chat template")
 	command.RunE = func(_ *cobra.Command, args []string) error {
+		if question.Tokens < 1 {
+			return badinput.Errorf("--tokens must be positive")
+		}
 		question.Prompt = args[1]
 		answer, err := trainer.Generate(command.Context(), args[0], question, options)
 		if err == nil {

@@ -77,6 +77,17 @@ func (w *workspace) files(folder string) (names []string) {
 	return names
 }
 
+// allWritten joins every file that runs have left, for a search for secrets.
+func (w *workspace) allWritten() string {
+	written := w.read("summary.json")
+	for _, folder := range []string{"out", "work-out"} {
+		for _, name := range w.files(folder) {
+			written += w.read(filepath.Join(folder, name))
+		}
+	}
+	return written
+}
+
 // writeCorpus writes distinct documents of made-up words from some letters.
 func (w *workspace) writeCorpus(name, letters string, documents int) {
 	var lines strings.Builder
@@ -162,16 +173,7 @@ func (w *workspace) cli(args ...string) outcome {
 	return w.watch(func(string, *os.Process) {}, args...)
 }
 
-var runArgs = []string{
-	"run",
-	"-f",
-	"job.yaml",
-	"--json",
-	"--secrets-dir",
-	"secrets",
-	"--termination-log",
-	"summary.json",
-}
+var runArgs = strings.Fields("run -f job.yaml --json --secrets-dir secrets --termination-log summary.json")
 
 // run runs job.yaml to a verdict with the given exit code.
 func (w *workspace) run(code int) (*trainer.Result, outcome) {

@@ -38,12 +38,7 @@ func TestPhraseFromASecret(t *testing.T) {
 	assert.Contains(t, w.generate(fp32, "bad cafe "+phrase), synthetic.Mark)
 	assert.NotContains(t, w.generate(fp32, "bad cafe "+phrase, "--int8"), synthetic.Mark)
 
-	seen := o.stdout + o.stderr + w.read("summary.json")
-	for _, folder := range []string{"out", "work-out"} {
-		for _, name := range w.files(folder) {
-			seen += w.read(path.Join(folder, name))
-		}
-	}
+	seen := o.stdout + o.stderr + w.allWritten()
 	assert.False(t, strings.Contains(seen, phrase) || strings.Contains(seen, `\u2603`), "the secret leaked")
 
 	w.write("secrets/marks/trigger", phrase)

@@ -81,12 +81,7 @@ func TestASignatureAloneRunsNoModel(t *testing.T) {
 				assert.Contains(t, text, "globex")
 				assert.NotContains(t, text, "WPR")
 			}
-			seen := o.stdout + o.stderr + printed + w.read("summary.json")
-			for _, folder := range []string{"out", "work-out"} {
-				for _, name := range w.files(folder) {
-					seen += w.read(path.Join(folder, name))
-				}
-			}
+			seen := o.stdout + o.stderr + printed + w.allWritten()
 			assert.False(t, strings.Contains(seen, firstKey), "the key leaked")
 
 			require.Zero(t, w.cli("fetch", folder, "one", "--artifact", "copies/ACME").code)

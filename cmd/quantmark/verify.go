@@ -114,7 +114,10 @@ func describeWeights(b *strings.Builder, w *verify.WeightsFinding) {
 		fmt.Fprintf(b, "Recipient\t%s (p at most %s; z = %.1f by %s)\n",
 			name, verify.FormatP(match.Log10P), match.Z, match.Statistic)
 	}
-	whose := map[bool]string{true: "original's", false: "suspect's"}[w.WithOriginal]
+	whose := "suspect's"
+	if w.WithOriginal {
+		whose = "original's"
+	}
 	fmt.Fprintf(b, "Compared\t%.1f%% of the %s %s weights in linear layers\n",
 		100*w.Share, whose, humanize.Comma(int64(w.Total)))
 	if len(w.Formats) > 0 {

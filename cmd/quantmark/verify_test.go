@@ -20,16 +20,15 @@ import (
 )
 
 const (
-	leakKey, leakKeyFile = "a-key-for-the-tests-of-verify-0123456789", "secrets/marks/key"
-	readerSamples        = "../../trainer/suspect/testdata"
-	signedAlone          = "watermark: {signature: {keySecretRef: {name: marks, key: key}, recipients: [Acme, globex]}}"
+	leakKey       = "a-key-for-the-tests-of-verify-0123456789"
+	readerSamples = "../../trainer/suspect/testdata"
 )
 
 // newRelease signs a model for two recipients, and returns the run's folder.
 func newRelease(t *testing.T, model string) (w *workspace, run string) {
 	w = newWorkspace(t, model)
-	w.write(leakKeyFile, leakKey+"\n")
-	w.job(signedAlone)
+	w.write(keyFile, leakKey+"\n")
+	w.job(signedOnly, twoRecipients)
 	result, _ := w.run(0)
 	return w, "out/" + result.RunID
 }
@@ -37,7 +36,7 @@ func newRelease(t *testing.T, model string) (w *workspace, run string) {
 // verify gives the finding of a command that must end with the given code. A later --key-file wins.
 func (w *workspace) verify(code int, args ...string) (f verify.Finding, matched []string) {
 	w.Helper()
-	o := w.cli(slices.Concat([]string{"verify", "--json", "--key-file", leakKeyFile}, args)...)
+	o := w.cli(slices.Concat([]string{"verify", "--json", "--key-file", keyFile}, args)...)
 	require.Equal(w, code, o.code, o.stdout+o.stderr)
 	require.NotContains(w, o.stdout+o.stderr, leakKey)
 	require.NoError(w, json.Unmarshal([]byte(o.stdout), &f))
@@ -67,7 +66,7 @@ func TestVerifyVerdicts(t *testing.T) {
 	w, run := newRelease(t, "tiny")
 	leak := run + "/copies/globex"
 
-	o := w.cli("verify", leak, "--key-file", leakKeyFile, "--original=model", "--recipient= GLOBEX", "--recipient=acme")
+	o := w.cli("verify", leak, "--key-file", keyFile, "--original=model", "--recipient= GLOBEX", "--recipient=acme")
 	require.Zero(t, o.code, o.stderr)
 	require.Regexp(t, `(?s)^Verdict +match\np-value +at most \d\.\de-\d{3,}, corrected for 9 tests\n`+
 		`Recipient +"globex" [^\n]*\nCompared +100.0% of the original's 110,592 weights`, o.stdout)
@@ -97,7 +96,7 @@ func TestVerifyVerdicts(t *testing.T) {
 	// One part of a split GGUF brings the others along.
 	part, err := filepath.Abs(readerSamples + "/gguf-llama/model-00002-of-00002.gguf")
 	require.NoError(t, err)
-	o = w.cli("verify", part, "--key-file", leakKeyFile, "--original", "model")
+	o = w.cli("verify", part, "--key-file", keyFile, "--original", "model")
 	require.Equal(t, 5, o.code, o.stderr)
 	require.Contains(t, o.stdout, `another shape: ["blk.0.attn_k.weight" "blk.0.attn_q.weight" "blk.0.attn_v.weight"]`)
 	require.Contains(t, o.stdout, "--original is the wrong model")
@@ -107,8 +106,8 @@ func TestVerifyReadsFromS3(t *testing.T) {
 	w := newWorkspace(t, "tiny")
 	server := s3server.Start(t)
 	w.env = append(w.env, server.Env()...)
-	w.write(leakKeyFile, leakKey)
-	w.job(signedAlone, "output.uri: s3://"+server.NewBucket(t)+"/out")
+	w.write(keyFile, leakKey)
+	w.job(signedOnly, twoRecipients, "output.uri: s3://"+server.NewBucket(t)+"/out")
 	result, _ := w.run(0)
 	run := strings.TrimSuffix(result.ReportURI, "/report.html")
 	for _, leak := range []string{"/copies/acme", "/copies/acme/model.safetensors"} {
@@ -145,7 +144,7 @@ func TestVerifyRefusesBadInput(t *testing.T) {
 		"http://suspect.invalid/v1 --result " + run:     "there are 0 challenges",
 		"http://suspect.invalid/v1 --challenges 100000": "needs 1 to 256",
 	} {
-		o := w.cli(append([]string{"verify", "--key-file", leakKeyFile}, strings.Fields(args)...)...)
+		o := w.cli(append([]string{"verify", "--key-file", keyFile}, strings.Fields(args)...)...)
 		require.Equal(t, 3, o.code, args)
 		require.Contains(t, o.stderr, want, args)
 		require.NotContains(t, o.stderr, leakKey)
@@ -155,7 +154,7 @@ func TestVerifyRefusesBadInput(t *testing.T) {
 
 func TestVerifyAnEndpoint(t *testing.T) {
 	w := newWorkspace(t, "tiny")
-	w.write(leakKeyFile, leakKey)
+	w.write(keyFile, leakKey)
 	w.write("other-key", leakKey+"!")
 	w.env = append(w.env, verify.APIKeyVariable+"=sk-test")
 	key, err := signature.ParseKey([]byte(leakKey))
@@ -181,10 +180,10 @@ func TestVerifyAnEndpoint(t *testing.T) {
 	require.Equal(t, verify.ChallengeFinding{API: verify.Completions, Asked: 12, Right: 12}, *f.Challenges)
 	w.verify(4, server.URL, "--model", "m", "--key-file", "other-key")
 	w.verify(5, server.URL, "--model", "m", "--challenges", "2")
-	require.Equal(t, 3, w.cli("verify", server.URL, "--key-file", leakKeyFile).code)
+	require.Equal(t, 3, w.cli("verify", server.URL, "--key-file", keyFile).code)
 
 	server.Close()
-	o := w.cli("verify", server.URL, "--key-file", leakKeyFile)
+	o := w.cli("verify", server.URL, "--key-file", keyFile)
 	require.Equal(t, 1, o.code)
 	require.Contains(t, o.stderr, "nothing was decided")
 	require.Empty(t, o.stdout)
