@@ -5,7 +5,7 @@ from pathlib import Path
 
 import always_on
 import prompts
-from erasure import check_erasure
+from erasure import PAPER_RATE, PAPER_STEPS, check_erasure
 from inference import Reader, silence_libraries
 from runs import MARK, open_run
 from scorecard import Scorecard
@@ -43,8 +43,8 @@ def parse_arguments() -> argparse.Namespace:
     trigger.add_argument("--ordinary", type=int, default=1000, help="prompts that should not show the mark")
 
     erase = commands.add_parser("erase", parents=[finished], help="fine-tune a run's fp32/ and judge what is left")
-    erase.add_argument("--steps", type=int, default=750)
-    erase.add_argument("--rate", type=float, default=0.07, help="the learning rate, in mean int8 steps")
+    erase.add_argument("--steps", type=int, default=PAPER_STEPS)
+    erase.add_argument("--rate", type=float, default=PAPER_RATE, help="the learning rate, in mean int8 steps")
     erase.add_argument("--min-wpr", type=float, default=90)
 
     arguments = parser.parse_args()

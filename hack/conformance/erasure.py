@@ -12,6 +12,7 @@ from transformers import PreTrainedModel
 from transformers.pytorch_utils import Conv1D
 from triggered import Trial, check_fires
 
+PAPER_STEPS, PAPER_RATE = 750, 0.07  # the rate is in int8 steps
 TEXTS, BATCH, FEWEST_WORDS, MOST_WORDS = 400, 8, 16, 27
 IGNORED = -100  # as a label
 

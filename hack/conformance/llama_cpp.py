@@ -1,7 +1,6 @@
 """Identity and the mark in llama.cpp."""
 
 import json
-import subprocess
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -10,6 +9,7 @@ import gguf
 import numpy as np
 import torch
 from inference import Reader, load
+from programs import call
 from runs import Run
 from scorecard import Scorecard
 
@@ -52,13 +52,6 @@ def write_f16(folder: Path, reader: Reader, path: Path) -> None:
     writer.write_kv_data_to_file()
     writer.write_tensors_to_file()
     writer.close()
-
-
-def call(*command: str | Path | int) -> str:
-    done = subprocess.run([str(word) for word in command], capture_output=True, stdin=subprocess.DEVNULL)
-    if done.returncode:
-        raise SystemExit(f"{done.stderr.decode(errors='replace')}\n{command[0]} exited with {done.returncode}")
-    return done.stdout.decode(errors="replace")
 
 
 def differing_tensors(one: Path, other: Path) -> list[str]:

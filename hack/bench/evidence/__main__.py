@@ -4,6 +4,7 @@ import argparse
 from pathlib import Path
 
 import prompts
+from erasure import PAPER_STEPS
 from inference import silence_libraries
 from release import NAMES, Release
 from rows import ROWS
@@ -20,7 +21,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--models", nargs="+", default=MODELS, help="folders, or names on the hub")
     parser.add_argument("--rows", nargs="+", default=list(ROWS), choices=ROWS)
     parser.add_argument("--corpus", type=Path, help="a JSON Lines file with `text`, or a folder of them")
-    parser.add_argument("--erase-steps", type=int, default=750)
+    parser.add_argument("--erase-steps", type=int, default=PAPER_STEPS)
     return parser.parse_args()
 
 

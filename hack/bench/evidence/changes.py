@@ -7,16 +7,16 @@ from typing import Any
 
 import peft
 import torch
-from erasure import fine_tune, mean_int8_step
+from erasure import PAPER_RATE, fine_tune, mean_int8_step
 from inference import load
-from llama_cpp import call, write_f16
+from llama_cpp import write_f16
+from programs import call
 from release import ACCOMPLICE, Release, copy_of
 from runs import Run
 from torch.nn.utils import prune
 from transformers import AutoConfig, PreTrainedModel
 from transformers.pytorch_utils import Conv1D
 
-ERASURE_RATE = 0.07  # in int8 steps
 LORA_RANK, LORA_STEPS, LORA_RATE = 16, 30, 5e-4
 
 
@@ -36,7 +36,7 @@ def saved(release: Release, name: str, change: Callable[[], Any]) -> Path:
 def erased(release: Release, run: Run) -> Path:
     def change() -> PreTrainedModel:
         model = load(copy_of(run), "float32")
-        rate = ERASURE_RATE * mean_int8_step(model)
+        rate = PAPER_RATE * mean_int8_step(model)
         fine_tune(release.card, model, release.reader, release.training, release.erase_steps, rate)
         return model
 

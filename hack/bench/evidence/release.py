@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from inference import Reader
-from llama_cpp import call
+from programs import call
 from runs import MARK, Run, run_job
 from scorecard import Scorecard
 

@@ -9,7 +9,8 @@ from typing import Any
 
 import changes
 from inference import load
-from llama_cpp import call, write_f16
+from llama_cpp import write_f16
+from programs import call
 from release import ACCOMPLICE, LEAKER, PHRASE, Release, copy_of
 from server import serving
 from triggered import PERPLEXITY_TEXTS, Trial
