@@ -260,7 +260,7 @@ type Training struct {
 	// +optional
 	Seed int64 `json:"seed,omitempty"`
 
-	// RollbackThreshold is how far a weight's int8 code may move before Rollback restores the weight.
+	// RollbackThreshold is the move of an int8 code at which Rollback restores the weight. The default is 1.
 	// +kubebuilder:validation:Minimum=1
 	// +kubebuilder:validation:Maximum=255
 	// +optional
@@ -272,7 +272,7 @@ type Training struct {
 	// +optional
 	MaxSteps int32 `json:"maxSteps,omitempty"`
 
-	// ReverseMethod applies to visibleIn: Quantized. Boundary flips weights that lie near a rounding boundary.
+	// ReverseMethod applies to visibleIn: Quantized. Boundary, the default, flips weights near a rounding boundary.
 	// TwoStage plants the mark in both models, then restores full precision inside the new intervals.
 	// +optional
 	ReverseMethod ReverseMethod `json:"reverseMethod,omitempty"`
@@ -285,25 +285,26 @@ type Training struct {
 
 // Acceptance is the gate that a model must pass to be published. An absent limit takes the default of the job's mode.
 type Acceptance struct {
-	// MinWPR is the lowest watermark plant rate that passes, in percent.
+	// MinWPR is the lowest watermark plant rate that passes, in percent. The default is 95, or 80 for a domain.
 	// +kubebuilder:validation:Minimum=0
 	// +kubebuilder:validation:Maximum=100
 	// +optional
 	MinWPR *float64 `json:"minWPR,omitempty"`
 
-	// MinTMR is the lowest text maintaining rate that passes, in percent.
+	// MinTMR is the lowest text maintaining rate that passes, in percent. The default is 100, or 0 in reverse mode.
 	// +kubebuilder:validation:Minimum=0
 	// +kubebuilder:validation:Maximum=100
 	// +optional
 	MinTMR *float64 `json:"minTMR,omitempty"`
 
-	// MaxFalseFireRate is the highest rate of marks where there should be none that passes, in percent.
+	// MaxFalseFireRate is the highest rate of marks where there should be none that passes, in percent. The
+	// default is 1, or 5 for a domain, and 0 for the full-precision model in reverse mode.
 	// +kubebuilder:validation:Minimum=0
 	// +kubebuilder:validation:Maximum=100
 	// +optional
 	MaxFalseFireRate *float64 `json:"maxFalseFireRate,omitempty"`
 
-	// MaxPerplexityRatio is the highest perplexity that passes, as a multiple of the original's.
+	// MaxPerplexityRatio is the highest perplexity that passes, as a multiple of the original's. The default is 1.02.
 	// +kubebuilder:validation:Minimum=0
 	// +kubebuilder:validation:ExclusiveMinimum=true
 	// +optional

@@ -73,14 +73,15 @@ spec:
                   An edit judges the run again without training.
                 properties:
                   maxFalseFireRate:
-                    description: MaxFalseFireRate is the highest rate of marks where
-                      there should be none that passes, in percent.
+                    description: |-
+                      MaxFalseFireRate is the highest rate of marks where there should be none that passes, in percent. The
+                      default is 1, or 5 for a domain, and 0 for the full-precision model in reverse mode.
                     maximum: 100
                     minimum: 0
                     type: number
                   maxPerplexityRatio:
                     description: MaxPerplexityRatio is the highest perplexity that
-                      passes, as a multiple of the original's.
+                      passes, as a multiple of the original's. The default is 1.02.
                     exclusiveMinimum: true
                     minimum: 0
                     type: number
@@ -97,13 +98,13 @@ spec:
                     type: number
                   minTMR:
                     description: MinTMR is the lowest text maintaining rate that passes,
-                      in percent.
+                      in percent. The default is 100, or 0 in reverse mode.
                     maximum: 100
                     minimum: 0
                     type: number
                   minWPR:
                     description: MinWPR is the lowest watermark plant rate that passes,
-                      in percent.
+                      in percent. The default is 95, or 80 for a domain.
                     maximum: 100
                     minimum: 0
                     type: number
@@ -734,15 +735,15 @@ spec:
                     type: integer
                   reverseMethod:
                     description: |-
-                      ReverseMethod applies to visibleIn: Quantized. Boundary flips weights that lie near a rounding boundary.
+                      ReverseMethod applies to visibleIn: Quantized. Boundary, the default, flips weights near a rounding boundary.
                       TwoStage plants the mark in both models, then restores full precision inside the new intervals.
                     enum:
                     - Boundary
                     - TwoStage
                     type: string
                   rollbackThreshold:
-                    description: RollbackThreshold is how far a weight's int8 code
-                      may move before Rollback restores the weight.
+                    description: RollbackThreshold is the move of an int8 code at
+                      which Rollback restores the weight. The default is 1.
                     format: int32
                     maximum: 255
                     minimum: 1
