@@ -27,20 +27,20 @@ type plan struct {
 func decide(o *observation, config *Config) plan {
 	owner := o.owner
 	p := plan{status: carriedOver(owner)}
-	var now state
+	var current state
 	if name := attemptName(owner); p.status.Attempt.JobName == name && p.status.Attempt.Reason == "" {
 		recordAttempt(&p.status, o)
 	}
 	if judged, isFinal := judge(owner, &p.status); isFinal {
-		now = judged
+		current = judged
 		if p.status.Attempt.Reason == "" {
 			p.status.Attempt = v1alpha1.Attempt{} // A gate was loosened and tightened again before it could publish.
 		}
 	} else {
-		now = p.pursue(o, config)
+		current = p.pursue(o, config)
 	}
 	p.cleanUp(o)
-	setConditions(&p.status, now, owner.Generation, o.now)
+	setConditions(&p.status, current, owner.Generation, o.now)
 	return p
 }
 
@@ -59,7 +59,7 @@ func carriedOver(owner *v1alpha1.WatermarkJob) v1alpha1.WatermarkJobStatus {
 
 // judge holds stored metrics against today's gate. The answer is final unless the run has yet to be measured or,
 // having passed, to be published.
-func judge(owner *v1alpha1.WatermarkJob, status *v1alpha1.WatermarkJobStatus) (now state, isFinal bool) {
+func judge(owner *v1alpha1.WatermarkJob, status *v1alpha1.WatermarkJobStatus) (current state, isFinal bool) {
 	if status.Metrics == nil {
 		return state{}, false
 	}
@@ -88,12 +88,12 @@ func (p *plan) pursue(o *observation, config *Config) state {
 		return reconciling(v1alpha1.ReasonPending, "The pod vanished unread; a new one will fetch its result")
 	}
 
-	now, isBlocked := diagnose(o)
+	current, isBlocked := diagnose(o)
 	if isBlocked && o.attempt.Annotations[annotationConfig] != config.fingerprint() {
 		// The admin may have cured it, and with no trainer running there is nothing to lose.
 		p.remove = append(p.remove, o.attempt)
 	}
-	if now.reason == v1alpha1.ReasonRunning {
+	if current.reason == v1alpha1.ReasonRunning {
 		p.status.Progress = o.progress
 	}
 	if _, waiting := o.silentlyWaiting(); waiting != nil {
@@ -102,7 +102,7 @@ func (p *plan) pursue(o *observation, config *Config) state {
 	if pod := o.livePod(); pod != nil && heldBySidecar(*pod) {
 		p.remove = append(p.remove, pod) // The trainer failed, and the Job retries only once the pod has ended.
 	}
-	return now
+	return current
 }
 
 func (p *plan) launchAttempt(o *observation, config *Config) state {
@@ -131,19 +131,19 @@ func mayCheckpoint(pod *corev1.Pod, now time.Time) bool {
 }
 
 func refusedJob(o *observation) state {
-	now := reconciling(v1alpha1.ReasonJobRefused, "Cannot create the Job: %v", o.refusal)
+	current := reconciling(v1alpha1.ReasonJobRefused, "Cannot create the Job: %v", o.refusal)
 	switch {
-	case isOverQuota(now.message):
-		now.reason = v1alpha1.ReasonQuotaExceeded
+	case isOverQuota(current.message):
+		current.reason = v1alpha1.ReasonQuotaExceeded
 	case apierrors.IsInvalid(o.refusal) || apierrors.IsForbidden(o.refusal) || apierrors.IsBadRequest(o.refusal):
-		now.condition = v1alpha1.ConditionStalled
+		current.condition = v1alpha1.ConditionStalled
 	}
 	// A refusal may quote something new each time, and each status write would bring on the next try at once.
 	last := meta.FindStatusCondition(o.owner.Status.Conditions, v1alpha1.ConditionReady)
-	if last != nil && last.Reason == now.reason && last.ObservedGeneration == o.owner.Generation {
-		now.message = last.Message
+	if last != nil && last.Reason == current.reason && last.ObservedGeneration == o.owner.Generation {
+		current.message = last.Message
 	}
-	return now
+	return current
 }
 
 // patientInterval lengthens as a wait goes on, so that thousands of waiting jobs cost little.

@@ -1,6 +1,7 @@
 package controllers
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -15,7 +16,7 @@ import (
 const patience = 2 * time.Minute
 
 // diagnose says where an attempt with a live Job stands. It is blocked if something keeps its pod from starting.
-func diagnose(o *observation) (now state, isBlocked bool) {
+func diagnose(o *observation) (current state, isBlocked bool) {
 	if isQueued(o.attempt) {
 		return reconciling(v1alpha1.ReasonQueued, "Job %s waits for its queue to admit it", o.attempt.Name), false
 	}
@@ -33,11 +34,11 @@ func diagnose(o *observation) (now state, isBlocked bool) {
 	case scheduling.Status == corev1.ConditionFalse:
 		return reconciling(v1alpha1.ReasonUnschedulable, "%s", scheduling.Message), true
 	}
-	if now, found := setUpFault(pod, o.warning); found {
+	if current, found := setUpFault(pod, o.warning); found {
 		if pod.Status.StartTime != nil && o.now.Sub(pod.Status.StartTime.Time) >= patience {
-			now.condition = v1alpha1.ConditionStalled
+			current.condition = v1alpha1.ConditionStalled
 		}
-		return now, true
+		return current, true
 	}
 	if o.warning != nil && o.warning.reason != "FailedScheduling" {
 		return reconciling(v1alpha1.ReasonStarting, "Pod %s is starting: %s", pod.Name, o.warning.message), false
@@ -45,7 +46,7 @@ func diagnose(o *observation) (now state, isBlocked bool) {
 	return reconciling(v1alpha1.ReasonStarting, "Pod %s is starting", pod.Name), false
 }
 
-func diagnoseNoPod(o *observation) (now state, isBlocked bool) {
+func diagnoseNoPod(o *observation) (current state, isBlocked bool) {
 	if w := o.warning; w != nil && w.reason == "FailedCreate" {
 		switch {
 		case isOverQuota(w.message):
@@ -63,7 +64,7 @@ func diagnoseNoPod(o *observation) (now state, isBlocked bool) {
 }
 
 // setUpFault finds what keeps a scheduled pod's containers from starting.
-func setUpFault(pod *corev1.Pod, w *warning) (now state, found bool) {
+func setUpFault(pod *corev1.Pod, w *warning) (current state, found bool) {
 	for _, container := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
 		waiting := container.State.Waiting
 		if waiting == nil {
@@ -100,4 +101,18 @@ func isOverQuota(message string) bool {
 
 func awaitingPod(jobName string) state {
 	return reconciling(v1alpha1.ReasonPending, "Waiting for Job %s to create its pod", jobName)
+}
+
+func progressMessage(pod *corev1.Pod, progress *v1alpha1.Progress) string {
+	if progress == nil {
+		return fmt.Sprintf("Pod %s is running", pod.Name)
+	}
+	message := progress.Stage
+	if progress.Steps > 0 {
+		message += fmt.Sprintf(", step %d of %d", progress.Step, progress.Steps)
+	}
+	if progress.ETASeconds > 0 {
+		message += fmt.Sprintf(", about %s left", time.Duration(progress.ETASeconds)*time.Second)
+	}
+	return message
 }

@@ -3,6 +3,7 @@ package controllers
 import (
 	"cmp"
 	"fmt"
+	"math"
 
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -19,33 +20,34 @@ const (
 )
 
 // newJob builds the Job of one attempt.
-func newJob(job *v1alpha1.WatermarkJob, config *Config) *batchv1.Job {
-	asked := job.Spec.Pod
-	if !job.Spec.Trains() {
+func newJob(owner *v1alpha1.WatermarkJob, config *Config) *batchv1.Job {
+	asked := owner.Spec.Pod
+	asked.Labels = merge(kueueLabels(owner), asked.Labels)
+	if !owner.Spec.Trains() {
 		asked.Resources = mergeResources(noGPU, asked.Resources)
 	}
 	pod := config.PodDefaults.under(asked)
-	labels := merge(config.PodDefaults.Labels, kueueLabels(job), job.Spec.Pod.Labels, map[string]string{
+	labels := merge(pod.Labels, map[string]string{
 		"app.kubernetes.io/name":       "quantmark-trainer",
 		"app.kubernetes.io/managed-by": "quantmark-operator",
-		labelOwnerUID:                  string(job.UID),
-		keyOwner:                       nameStem(job.Name),
-		labelRunID:                     job.RunID(),
+		labelOwnerUID:                  string(owner.UID),
+		keyOwner:                       nameStem(owner.Name),
+		labelRunID:                     owner.RunID(),
 	})
 	return &batchv1.Job{
 		ObjectMeta: metav1.ObjectMeta{
-			Name:        attemptName(job),
-			Namespace:   job.Namespace,
+			Name:        attemptName(owner),
+			Namespace:   owner.Namespace,
 			Labels:      labels,
-			Annotations: map[string]string{keyOwner: job.Name, annotationConfig: config.fingerprint()},
+			Annotations: map[string]string{keyOwner: owner.Name, annotationConfig: config.fingerprint()},
 			OwnerReferences: []metav1.OwnerReference{{
 				APIVersion: v1alpha1.GroupVersion.String(), Kind: v1alpha1.Kind,
-				Name: job.Name, UID: job.UID, Controller: new(true),
+				Name: owner.Name, UID: owner.UID, Controller: new(true),
 			}},
 		},
 		Spec: batchv1.JobSpec{
 			BackoffLimit:            new(config.BackoffLimit),
-			TTLSecondsAfterFinished: new(int32(config.FinishedJobTTL.Seconds())),
+			TTLSecondsAfterFinished: new(int32(min(config.FinishedJobTTL.Seconds(), math.MaxInt32))),
 			PodFailurePolicy:        failurePolicy(),
 			// A replacement that waits for the old pod to end finds its last checkpoint.
 			PodReplacementPolicy: new(batchv1.Failed),
@@ -53,12 +55,12 @@ func newJob(job *v1alpha1.WatermarkJob, config *Config) *batchv1.Job {
 				ObjectMeta: metav1.ObjectMeta{
 					Labels: labels,
 					Annotations: merge(pod.Annotations, map[string]string{
-						keyOwner:       job.Name,
-						annotationSpec: trainerManifest(job),
+						keyOwner:           owner.Name,
+						annotationManifest: trainerManifest(owner),
 						"kubectl.kubernetes.io/default-container": trainerContainer,
 					}),
 				},
-				Spec: podSpec(job, pod, config),
+				Spec: podSpec(owner, pod, config),
 			},
 		},
 	}
@@ -81,18 +83,18 @@ func failurePolicy() *batchv1.PodFailurePolicy {
 }
 
 // trainerManifest reaches the pod as a file, since Kubernetes would expand $(VAR) in an argument or a variable.
-func trainerManifest(job *v1alpha1.WatermarkJob) string {
+func trainerManifest(owner *v1alpha1.WatermarkJob) string {
 	manifest := v1alpha1.WatermarkJob{
 		TypeMeta:   metav1.TypeMeta{APIVersion: v1alpha1.GroupVersion.String(), Kind: v1alpha1.Kind},
-		ObjectMeta: metav1.ObjectMeta{Name: job.Name, Namespace: job.Namespace},
-		Spec:       job.Spec,
+		ObjectMeta: metav1.ObjectMeta{Name: owner.Name, Namespace: owner.Namespace},
+		Spec:       owner.Spec,
 	}
 	manifest.Spec.Pod = v1alpha1.Pod{}
 	return string(mustJSON(manifest))
 }
 
-func podSpec(job *v1alpha1.WatermarkJob, pod v1alpha1.Pod, config *Config) corev1.PodSpec {
-	volumes := trainerVolumes(&job.Spec, pod.Scratch)
+func podSpec(owner *v1alpha1.WatermarkJob, pod v1alpha1.Pod, config *Config) corev1.PodSpec {
+	volumes := trainerVolumes(&owner.Spec, pod.Scratch)
 	grace := cmp.Or(config.PodDefaults.TerminationGracePeriodSeconds, new(int64(defaultGraceSeconds)))
 	spec := corev1.PodSpec{
 		Containers:                    []corev1.Container{trainer(pod, volumes.mounts, config)},
@@ -110,9 +112,9 @@ func podSpec(job *v1alpha1.WatermarkJob, pod v1alpha1.Pod, config *Config) corev
 			FSGroupChangePolicy: new(corev1.FSGroupChangeOnRootMismatch),
 		}),
 	}
-	if job.Spec.DeadlineSeconds > 0 {
+	if owner.Spec.DeadlineSeconds > 0 {
 		// The pod's deadline runs from when a node takes it. The Job's would also count the wait for a GPU.
-		spec.ActiveDeadlineSeconds = new(int64(job.Spec.DeadlineSeconds))
+		spec.ActiveDeadlineSeconds = new(int64(owner.Spec.DeadlineSeconds))
 	}
 	if pod.NodeAffinity != nil {
 		spec.Affinity = &corev1.Affinity{NodeAffinity: pod.NodeAffinity}

@@ -2,8 +2,10 @@ package controllers
 
 import (
 	"fmt"
+	"math"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -11,6 +13,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"quantmark.io/quantmark/api/manifest"
+	"quantmark.io/quantmark/api/v1alpha1"
 	"quantmark.io/quantmark/controllers/clustertest"
 )
 
@@ -72,7 +75,7 @@ func TestASignatureAloneTakesNoGPU(t *testing.T) {
 	assertYAML(t, `limits: {memory: 8Gi}`, alone.Spec.Containers[0].Resources)
 	assert.Equal(t, "cpu", alone.Spec.Containers[0].Image)
 	assertYAML(t, `{secretName: marks, items: [{key: key, path: key}]}`, alone.Spec.Volumes[3].Secret)
-	_, err := manifest.Load(strings.NewReader(alone.Annotations[annotationSpec]))
+	_, err := manifest.Load(strings.NewReader(alone.Annotations[annotationManifest]))
 	require.NoError(t, err, "the trainer must admit what it is handed")
 
 	assert.Equal(t, "gpu", buildPod(t, defaults, signed+`challenges: 8}}`).Spec.Containers[0].Image)
@@ -121,6 +124,22 @@ func TestThePodSeesOnlyTheKeysAndClaimsThatTheSpecNames(t *testing.T) {
 		"/quantmark/claims/private private false",
 		"/quantmark/claims/shared shared false",
 	}, got)
+}
+
+func TestAQueueLabelOnTheJobLiesBetweenTheAdminsAndThePods(t *testing.T) {
+	const queue = kueuePrefix + "queue-name"
+	config := &Config{PodDefaults: PodDefaults{Pod: v1alpha1.Pod{Labels: map[string]string{queue: "admin"}}}}
+	owner := clustertest.NewJob("team", "release")
+	assert.Equal(t, "admin", newJob(owner, config).Labels[queue])
+	owner.Labels = map[string]string{queue: "job"}
+	assert.Equal(t, "job", newJob(owner, config).Labels[queue])
+	owner.Spec.Pod.Labels = map[string]string{queue: "pod"}
+	assert.Equal(t, "pod", newJob(owner, config).Labels[queue])
+}
+
+func TestATTLMeantAsForEverDoesNotOverflow(t *testing.T) {
+	job := newJob(clustertest.NewJob("team", "release"), &Config{FinishedJobTTL: 999_999 * time.Hour})
+	assert.Equal(t, new(int32(math.MaxInt32)), job.Spec.TTLSecondsAfterFinished)
 }
 
 // A change here makes an upgrade restart every running attempt and retry every failed one.

@@ -13,11 +13,11 @@ const (
 	// labelOwnerUID ties a Job and its pods to their WatermarkJob, and is what the cache selects them by.
 	labelOwnerUID = "quantmark.io/watermarkjob-uid"
 	// keyOwner is the WatermarkJob's name: whole as an annotation, and cut to fit as a label for people to select by.
-	keyOwner         = "quantmark.io/watermarkjob"
-	labelRunID       = "quantmark.io/run-id"
-	annotationSpec   = "quantmark.io/manifest"
-	annotationConfig = "quantmark.io/operator-config"
-	kueuePrefix      = "kueue.x-k8s.io/"
+	keyOwner           = "quantmark.io/watermarkjob"
+	labelRunID         = "quantmark.io/run-id"
+	annotationManifest = "quantmark.io/manifest"
+	annotationConfig   = "quantmark.io/operator-config"
+	kueuePrefix        = "kueue.x-k8s.io/"
 
 	trainerContainer = "trainer"
 	progressPortName = "progress"
@@ -29,10 +29,10 @@ const (
 
 // attemptName is the name of the Job that the spec asks for. It changes with the run and with whatever else may
 // cure a failure. The gate is among those, or a pod would publish under one that has since been tightened.
-func attemptName(job *v1alpha1.WatermarkJob) string {
-	s := &job.Spec
-	return nameStem(job.Name) + "-" + shortHash(job.UID, job.RunID(), job.WorkURI(), s.Model.TokenSecretRef,
-		s.Model.Endpoint, s.Acceptance, s.S3, s.Pod, s.Retry, s.DeadlineSeconds, kueueLabels(job))
+func attemptName(owner *v1alpha1.WatermarkJob) string {
+	s := &owner.Spec
+	return nameStem(owner.Name) + "-" + shortHash(owner.UID, owner.RunID(), owner.WorkURI(), s.Model.TokenSecretRef,
+		s.Model.Endpoint, s.Acceptance, s.S3, s.Pod, s.Retry, s.DeadlineSeconds, kueueLabels(owner))
 }
 
 func nameStem(name string) string {
@@ -40,9 +40,9 @@ func nameStem(name string) string {
 	return strings.TrimRight(strings.ReplaceAll(stem, ".", "-"), "-")
 }
 
-func kueueLabels(job *v1alpha1.WatermarkJob) map[string]string {
+func kueueLabels(owner *v1alpha1.WatermarkJob) map[string]string {
 	labels := map[string]string{}
-	for key, value := range job.Labels {
+	for key, value := range owner.Labels {
 		if strings.HasPrefix(key, kueuePrefix) {
 			labels[key] = value
 		}

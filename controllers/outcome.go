@@ -13,6 +13,7 @@ import (
 	"quantmark.io/quantmark/api/v1alpha1"
 )
 
+// badInputReasons are what a trainer that refused its job may give in place of BadInput.
 var badInputReasons = []string{
 	v1alpha1.ReasonInputsChanged, v1alpha1.ReasonNoGPU, v1alpha1.ReasonTooSmall, v1alpha1.ReasonGPUOutOfMemory,
 }

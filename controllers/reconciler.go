@@ -90,17 +90,18 @@ func (r *reconciler) writeStatus(
 	}
 
 	attempt := status.Attempt
-	if attempt.Reason != "" && (before.Attempt.Reason == "" || before.Attempt.JobName != attempt.JobName) {
+	isNewAttempt := before.Attempt.JobName != attempt.JobName
+	if attempt.Reason != "" && (isNewAttempt || before.Attempt.Reason == "") {
 		r.metrics.attemptEnded(owner.Namespace, attempt)
 	}
-	was, now := stateOf(&before), stateOf(&status)
-	if was.reason != now.reason || was.condition != now.condition || before.Attempt.JobName != attempt.JobName {
+	previous, current := stateOf(&before), stateOf(&status)
+	if isNewAttempt || previous.reason != current.reason || previous.condition != current.condition {
 		kind := corev1.EventTypeNormal
-		if now.isTrouble() {
+		if current.isTrouble() {
 			kind = corev1.EventTypeWarning
 		}
-		r.events.Eventf(owner, nil, kind, now.reason, "Reconcile", "%s", now.message)
-		log.FromContext(ctx).Info(now.message, "reason", now.reason, "run", status.RunID)
+		r.events.Eventf(owner, nil, kind, current.reason, "Reconcile", "%s", current.message)
+		log.FromContext(ctx).Info(current.message, "reason", current.reason, "run", status.RunID)
 	}
 	return nil
 }

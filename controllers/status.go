@@ -6,7 +6,6 @@ import (
 	"strings"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -71,20 +70,6 @@ func stateOf(status *v1alpha1.WatermarkJobStatus) state {
 		}
 	}
 	return s
-}
-
-func progressMessage(pod *corev1.Pod, progress *v1alpha1.Progress) string {
-	if progress == nil {
-		return fmt.Sprintf("Pod %s is running", pod.Name)
-	}
-	message := progress.Stage
-	if progress.Steps > 0 {
-		message += fmt.Sprintf(", step %d of %d", progress.Step, progress.Steps)
-	}
-	if progress.ETASeconds > 0 {
-		message += fmt.Sprintf(", about %s left", time.Duration(progress.ETASeconds)*time.Second)
-	}
-	return message
 }
 
 // clip cuts text to at most limit bytes, between two characters.

@@ -36,7 +36,7 @@ func trainerVolumes(spec *v1alpha1.WatermarkJobSpec, scratch v1alpha1.Scratch) p
 	v.add("job", manifestDir, true, corev1.VolumeSource{DownwardAPI: &corev1.DownwardAPIVolumeSource{
 		Items: []corev1.DownwardAPIVolumeFile{{
 			Path:     manifestFile,
-			FieldRef: &corev1.ObjectFieldSelector{FieldPath: "metadata.annotations['" + annotationSpec + "']"},
+			FieldRef: &corev1.ObjectFieldSelector{FieldPath: "metadata.annotations['" + annotationManifest + "']"},
 		}},
 	}})
 	v.add("scratch", scratchDir, false, scratchVolume(scratch))
