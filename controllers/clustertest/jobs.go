@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 
+	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/util/retry"
@@ -60,4 +61,19 @@ func (c *Cluster) Report(ctx context.Context, pod *corev1.Pod, status corev1.Pod
 		return fmt.Errorf("reporting the status of pod %s: %w", pod.Name, err)
 	}
 	return nil
+}
+
+// Succeed stands in for the Job controller and the kubelet: it gives a Job a pod whose trainer passed its gate.
+func (c *Cluster) Succeed(ctx context.Context, job *batchv1.Job) error {
+	pod := &corev1.Pod{ObjectMeta: job.Spec.Template.ObjectMeta, Spec: job.Spec.Template.Spec}
+	pod.Namespace, pod.Name = job.Namespace, job.Name
+	owner := metav1.NewControllerRef(job, batchv1.SchemeGroupVersion.WithKind("Job"))
+	pod.OwnerReferences = []metav1.OwnerReference{*owner}
+	if err := c.Client.Create(ctx, pod); err != nil {
+		return err
+	}
+	return c.Report(ctx, pod, Exited(v1alpha1.ExitAccepted, v1alpha1.Summary{
+		RunID:   job.Labels["quantmark.io/run-id"],
+		Metrics: &v1alpha1.Metrics{WPR: new(100.0), TMR: new(100.0), SR: new(100.0), Prompts: 200},
+	}))
 }

@@ -62,6 +62,7 @@ trainer:
 		"secret-trigger.yaml": "registry.example.com/ml/quantmark-trainer-cuda:v1",
 		"queued.yaml":         "registry.example.com/ml/quantmark-trainer-cuda:v1",
 		"cpu-and-volume.yaml": "mirror.example.com/cpu@sha256:0123",
+		"signed.yaml":         "mirror.example.com/cpu@sha256:0123",
 	} {
 		pod := launchSample(t, jobs, sample).Spec.Template
 		require.NoError(t, admitPod(t, jobs, pod), sample)

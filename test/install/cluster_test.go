@@ -8,7 +8,6 @@ import (
 	"log"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -72,11 +71,8 @@ func withServer(m *testing.M) (err error) {
 // tool prepares a program that `make test-servers` installs. It can see this test's API server and no other.
 func tool(t *testing.T, name string, args ...string) *exec.Cmd {
 	t.Helper()
-	path, err := exec.LookPath(filepath.Join(repository, ".cache/bin", name))
-	if err != nil {
-		path, err = exec.LookPath(name)
-	}
-	require.NoError(t, err, "`make test-servers` installs it")
+	path, err := clustertest.Program(name)
+	require.NoError(t, err)
 	cmd := exec.Command(path, args...)
 	cmd.Env = []string{"HOME=" + workDir, "KUBECONFIG=" + server.Kubeconfig}
 	return cmd

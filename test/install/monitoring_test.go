@@ -15,7 +15,6 @@ import (
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
-	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 )
 
 const allMonitoring = `
@@ -44,7 +43,7 @@ func TestAlertsAndDashboardReadTheOperatorsMetrics(t *testing.T) {
 	runOperator(t, system, "--metrics-bind-address", metrics)
 	launchSample(t, jobs, "always.yaml")
 	kubectl(t, "apply", "-n", jobs, "-f", repository+"/config/samples/queued.yaml") // names a forbidden account
-	finishSample(t, jobs, "cpu-and-volume.yaml")
+	require.NoError(t, server.Succeed(t.Context(), launchSample(t, jobs, "cpu-and-volume.yaml")))
 
 	require.EventuallyWithT(t, func(c *assert.CollectT) {
 		var alerts []string
@@ -80,26 +79,6 @@ func freeAddress(t *testing.T) string {
 	require.NoError(t, err)
 	require.NoError(t, listener.Close())
 	return listener.Addr().String()
-}
-
-// finishSample applies a sample, and reports for it what a kubelet would of a trainer that passed.
-func finishSample(t *testing.T, namespace, sample string) {
-	t.Helper()
-	job := launchSample(t, namespace, sample)
-	pod := &corev1.Pod{ObjectMeta: job.Spec.Template.ObjectMeta, Spec: job.Spec.Template.Spec}
-	pod.Name, pod.Namespace = "trainer", namespace
-	require.NoError(t, controllerutil.SetControllerReference(job, pod, admin.Scheme()))
-	require.NoError(t, admin.Create(t.Context(), pod))
-	kubectl(t, "patch", "pod", pod.Name, "-n", namespace, "--subresource=status", "-p", fmt.Sprintf(`
-status:
-  phase: Succeeded
-  containerStatuses:
-    - name: trainer
-      state:
-        terminated:
-          startedAt: "2026-01-01T00:00:00Z"
-          message: '{"runID": "%s", "metrics": {"wpr": 100, "tmr": 100, "sr": 100, "prompts": 200}}'
-`, pod.Labels["quantmark.io/run-id"]))
 }
 
 // startPrometheus scrapes the operator as the chart's ServiceMonitor asks, and loads the chart's rules. The function

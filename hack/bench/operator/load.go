@@ -102,26 +102,13 @@ func (b *bench) awaitAll(ctx context.Context, count int, isDone func(*v1alpha1.W
 	return nil
 }
 
-// finishAll stands in for the Job controller and the kubelet: it gives each Job a pod that has succeeded.
+// finishAll lets every Job succeed, and waits until all jobs are Ready.
 func (b *bench) finishAll(ctx context.Context) error {
 	var launched batchv1.JobList
 	if err := b.cluster.Client.List(ctx, &launched); err != nil {
 		return err
 	}
-	err := inParallel(len(launched.Items), func(i int) error {
-		job := &launched.Items[i]
-		pod := &corev1.Pod{ObjectMeta: job.Spec.Template.ObjectMeta, Spec: job.Spec.Template.Spec}
-		pod.Namespace, pod.Name = namespace, job.Name
-		owner := metav1.NewControllerRef(job, batchv1.SchemeGroupVersion.WithKind("Job"))
-		pod.OwnerReferences = []metav1.OwnerReference{*owner}
-		if err := b.cluster.Client.Create(ctx, pod); err != nil {
-			return err
-		}
-		return b.cluster.Report(ctx, pod, clustertest.Exited(v1alpha1.ExitAccepted, v1alpha1.Summary{
-			RunID:   job.Labels["quantmark.io/run-id"],
-			Metrics: &v1alpha1.Metrics{WPR: new(100.0), TMR: new(100.0), SR: new(100.0), Prompts: 200},
-		}))
-	})
+	err := inParallel(len(launched.Items), func(i int) error { return b.cluster.Succeed(ctx, &launched.Items[i]) })
 	if err != nil {
 		return err
 	}
