@@ -7,12 +7,14 @@ CORPUS ?=
 PAPER ?=
 PEER_FLAGS ?=
 SCALE_SIZES ?= 135m 1b
+# Any of always quantizers probes phrase domain reverse Direct Rollback. With none, all.
+VARIANTS ?=
 
-.PHONY: bench bench-job bench-scale bench-streams
+.PHONY: bench bench-job bench-scale bench-streams bench-features
 
 # One after another even under -j, since they would disturb each other.
 bench: ## Run every benchmark
-	@for part in job scale streams s3 operator; do $(MAKE) --no-print-directory bench-$$part; echo; done
+	@for part in job scale streams features s3 operator; do $(MAKE) --no-print-directory bench-$$part; echo; done
 
 bench-job: build $(CACHE)/venv/installed ## Time the job beside tuned PyTorch (MODELS, SEEDS, CORPUS, PAPER=1)
 	@go run ./hack/bench/job -python $(PYTHON) -models '$(MODELS)' -seeds $(SEEDS) -corpus '$(CORPUS)' \
@@ -23,3 +25,6 @@ bench-scale: build ## Time the job on ten times the model and the corpus (SCALE_
 
 bench-streams: build ## Time hashing, signing, quantizing and verifying beside plain reading and writing
 	@go run ./hack/bench/job -sizes '$(SCALE_SIZES)' streams
+
+bench-features: build ## Time each kind of job and each command, on a small and a large model (VARIANTS)
+	@go run ./hack/bench/job -sizes '$(SCALE_SIZES)' -variants '$(VARIANTS)' features

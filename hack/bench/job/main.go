@@ -3,6 +3,7 @@
 //	job [flags] peer      beside the same job in PyTorch
 //	job [flags] scale     on ten times the model and ten times the corpus
 //	job [flags] streams   signing and verifying, beside plain reading and writing
+//	job [flags] features  each kind of job, and the other commands
 package main
 
 import (
@@ -21,7 +22,7 @@ import (
 
 type bench struct {
 	quantmark, python, corpus, cache, scratch string
-	models, sizes, peerFlags                  []string
+	models, sizes, variants, peerFlags        []string
 	seeds, texts                              int
 	paper                                     bool
 }
@@ -42,7 +43,8 @@ func main() {
 	flag.StringVar(&b.cache, "cache", ".cache/bench", "peer: where that text is kept")
 	flag.BoolVar(&b.paper, "paper", false, "peer: also run the paper's recipe, once for each model")
 	words(&b.peerFlags, "peer-flags", "peer: more flags for the tuned peer, to try to make it faster")
-	words(&b.sizes, "sizes", "scale: a small and a large generated model; streams: the last")
+	words(&b.sizes, "sizes", "scale: a small and a large generated model; streams: the last; features: any models")
+	words(&b.variants, "variants", "features: the kinds of job to time (default all)")
 	flag.IntVar(&b.texts, "texts", 10_000, "scale: texts in the small corpus")
 	flag.Parse()
 
@@ -66,8 +68,10 @@ func (b *bench) run(ctx context.Context, mode string) (err error) {
 		return b.scale(ctx)
 	case mode == "streams" && len(b.sizes) > 0:
 		return b.streams(ctx, b.sizes[len(b.sizes)-1])
+	case mode == "features" && len(b.sizes) > 0:
+		return b.features(ctx)
 	default:
-		return errors.New("give `peer` with -models and at least one seed, or `scale` or `streams` with two -sizes")
+		return errors.New("give `peer` with -models and at least one seed, or another mode with two -sizes")
 	}
 }
 

@@ -42,6 +42,9 @@ func Ours(ctx context.Context, spec v1alpha1.WatermarkJobSpec, command ...string
 	return OursIn(ctx, dir, spec, command...)
 }
 
+// JobFile is the name under which OursIn leaves the job.
+const JobFile = "job.json"
+
 // OursIn is Ours in a folder that stays.
 func OursIn(
 	ctx context.Context, dir string, spec v1alpha1.WatermarkJobSpec, command ...string,
@@ -50,7 +53,7 @@ func OursIn(
 	if err != nil {
 		return Run{}, nil, err
 	}
-	file := filepath.Join(dir, "job.json")
+	file := filepath.Join(dir, JobFile)
 	if err := writeJSON(file, job); err != nil {
 		return Run{}, nil, err
 	}
@@ -64,6 +67,7 @@ func OursIn(
 }
 
 // Timed reads the command's output as JSON. A command that misses its gate prints that too, whatever its exit code.
+// With a nil output, the command must succeed.
 func Timed(ctx context.Context, output any, command ...string) (Run, error) {
 	var stdout, stderr bytes.Buffer
 	cmd := exec.CommandContext(ctx, command[0], command[1:]...)
@@ -77,7 +81,11 @@ func Timed(ctx context.Context, output any, command ...string) (Run, error) {
 	began := time.Now()
 	failure := cmd.Run()
 	seconds := time.Since(began).Seconds()
-	if err := json.Unmarshal(stdout.Bytes(), output); err != nil {
+	err := failure
+	if output != nil {
+		err = json.Unmarshal(stdout.Bytes(), output)
+	}
+	if err != nil {
 		return Run{}, fmt.Errorf("%s gave no result: %w\n%s", strings.Join(command, " "), cmp.Or(failure, err), &stderr)
 	}
 	if failure != nil {

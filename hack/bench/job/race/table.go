@@ -10,6 +10,7 @@ import (
 	"github.com/KimMachineGun/automemlimit/memlimit"
 	"github.com/dustin/go-humanize"
 	"github.com/dustin/go-humanize/english"
+	"golang.org/x/sys/cpu"
 )
 
 // Header begins a Markdown table on standard output.
@@ -37,7 +38,7 @@ func Machine() string {
 	if name := regexp.MustCompile(`model name\s*: (.*)`).FindSubmatch(info); name != nil {
 		processor = string(name[1])
 	}
-	if regexp.MustCompile(`\bavx512_bf16\b`).Match(info) { // it trains several times as fast
+	if cpu.X86.HasAVX512BF16 { // it trains several times as fast
 		processor += ", with AVX-512 BF16"
 	}
 	memory, _ := memlimit.FromSystem()
