@@ -63,8 +63,8 @@ func TestBadInputFailsAtOnceWithTheTrainersReason(t *testing.T) {
 	f := newFixture(t)
 	f.startOperator()
 	for _, reason := range []string{
-		v1alpha1.ReasonBadInput, v1alpha1.ReasonInputsChanged, v1alpha1.ReasonNoGPU, v1alpha1.ReasonTooSmall,
-		v1alpha1.ReasonGPUOutOfMemory,
+		v1alpha1.ReasonBadInput, v1alpha1.ReasonInputsChanged, v1alpha1.ReasonNoGPU,
+		v1alpha1.ReasonInsufficientResources, v1alpha1.ReasonGPUOutOfMemory,
 	} {
 		job := f.apply(strings.ToLower(reason))
 		summary := v1alpha1.Summary{Reason: reason, Message: "100% why"}

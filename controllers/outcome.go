@@ -15,7 +15,8 @@ import (
 
 // badInputReasons are what a trainer that refused its job may give in place of BadInput.
 var badInputReasons = []string{
-	v1alpha1.ReasonInputsChanged, v1alpha1.ReasonNoGPU, v1alpha1.ReasonTooSmall, v1alpha1.ReasonGPUOutOfMemory,
+	v1alpha1.ReasonInputsChanged, v1alpha1.ReasonNoGPU, v1alpha1.ReasonInsufficientResources,
+	v1alpha1.ReasonGPUOutOfMemory,
 }
 
 // recordAttempt copies into status what must outlast the attempt's Job and pods.

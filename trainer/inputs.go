@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strings"
 
 	"golang.org/x/sync/errgroup"
 
@@ -105,7 +106,7 @@ func ReadCorpus(ctx context.Context, uri string, where store.Options, how corpus
 	}
 	var files []corpus.File
 	for _, object := range objects {
-		if len(objects) == 1 || corpus.IsData(object.Name) {
+		if isNamed := len(objects) == 1 && strings.HasSuffix(uri, object.Name); isNamed || corpus.IsData(object.Name) {
 			open := func() (io.ReadCloser, error) { return source.Open(ctx, object.Name) }
 			files = append(files, corpus.File{Name: object.Name, Open: open})
 		}

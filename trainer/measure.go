@@ -175,16 +175,6 @@ func (r *run) leaks(ctx context.Context, hides view) (eval.Rate, error) {
 	return eval.NewRate(slices.Concat(fires...), max(test.Marked.Independent, test.Ordinary.Independent)), err
 }
 
-// measureQuality checks that fp32/ is fit for use, where it is meant to be.
-func (r *run) measureQuality(ctx context.Context, m *Measurement) (err error) {
-	if isReverse(&r.job.Spec) {
-		if m.Rates[RateFullPrecisionFires], err = r.leaks(ctx, view{folder: r.saved.fp32}); err != nil {
-			return err
-		}
-	}
-	return r.measureUse(ctx, r.saved.fp32, m)
-}
-
 // probeUnpreserved finds what the users of other quantizers will see.
 func (r *run) probeUnpreserved(ctx context.Context, m *Measurement) error {
 	spec, marked := &r.job.Spec, r.samples.Test.Marked

@@ -9,6 +9,16 @@ import (
 	"quantmark.io/quantmark/trainer/weights"
 )
 
+// measureQuality checks that fp32/ is fit for use, where it is meant to be.
+func (r *run) measureQuality(ctx context.Context, m *Measurement) (err error) {
+	if isReverse(&r.job.Spec) {
+		if m.Rates[RateFullPrecisionFires], err = r.leaks(ctx, view{folder: r.saved.fp32}); err != nil {
+			return err
+		}
+	}
+	return r.measureUse(ctx, r.saved.fp32, m)
+}
+
 // measureUse checks a trained full-precision model, fp32/ or a copy, for all that does not concern the text.
 func (r *run) measureUse(ctx context.Context, marked *weights.Folder, m *Measurement) (err error) {
 	if needsNoReference(&r.job.Spec) {

@@ -9,14 +9,14 @@ const (
 
 // Reasons that the trainer gives for the end of an attempt. They become the reasons of conditions.
 const (
-	ReasonAccepted         = "Accepted"
-	ReasonAcceptanceMissed = "AcceptanceMissed"
-	ReasonBadInput         = "BadInput"
-	ReasonInputsChanged    = "InputsChanged"
-	ReasonNoGPU            = "NoGPU"
-	ReasonTooSmall         = "InsufficientResources"
-	ReasonGPUOutOfMemory   = "GPUOutOfMemory"
-	ReasonTrainerError     = "TrainerError"
+	ReasonAccepted              = "Accepted"
+	ReasonAcceptanceMissed      = "AcceptanceMissed"
+	ReasonBadInput              = "BadInput"
+	ReasonInputsChanged         = "InputsChanged"
+	ReasonNoGPU                 = "NoGPU"
+	ReasonInsufficientResources = "InsufficientResources"
+	ReasonGPUOutOfMemory        = "GPUOutOfMemory"
+	ReasonTrainerError          = "TrainerError"
 )
 
 // ProgressPath is where a trainer pod serves its Progress as JSON.

@@ -111,7 +111,7 @@ func reason(result *trainer.Result, failure error) string {
 	case errors.Is(failure, trainer.ErrInputsChanged):
 		return v1alpha1.ReasonInputsChanged
 	case errors.Is(failure, trainer.ErrTooSmall):
-		return v1alpha1.ReasonTooSmall
+		return v1alpha1.ReasonInsufficientResources
 	case errors.Is(failure, device.ErrNoGPU):
 		return v1alpha1.ReasonNoGPU
 	case device.IsOutOfMemory(failure):

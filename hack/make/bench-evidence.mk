@@ -1,6 +1,5 @@
 # What quantmark verify finds in signed models that PyTorch and llama.cpp have changed. It also takes CORPUS.
-# Folders, or names on the hub. With none, SmolLM2-135M and GPT-Neo-125M.
-MODEL ?=
+# MODEL is folders, or names on the hub. With none, SmolLM2-135M and GPT-Neo-125M.
 # Keys of ROWS in hack/bench/evidence/rows.py. With none, all.
 ROWS ?=
 ERASE_STEPS ?= 750

@@ -1,5 +1,6 @@
 # The paper's tables and figure. Finished cells stay in REPRODUCE_OUT: delete it to measure a changed trainer.
-MODEL ?= hf://EleutherAI/gpt-neo-125m hf://HuggingFaceTB/SmolLM2-135M
+# MODEL takes the place of these. It has no default of its own, since bench-evidence takes it too.
+PAPER_MODELS := hf://EleutherAI/gpt-neo-125m hf://HuggingFaceTB/SmolLM2-135M
 # Any of 1 2 3 4 5 6 figure3.
 TABLE ?= all
 # The rows to run: any of Interval Direct Rollback. `none` only prints what there is.
@@ -16,6 +17,6 @@ REPRODUCE_FLAGS ?=
 
 reproduce: ## Regenerate the paper's tables (CORPUS=folder; MODEL, TABLE, STRATEGY)
 	@mkdir -p $(REPRODUCE_OUT)
-	@go run ./hack/reproduce -models '$(MODEL)' -corpus '$(CORPUS)' -tables '$(TABLE)' -strategies '$(STRATEGY)' \
-		-thresholds '$(THRESHOLDS)' -steps $(STEPS) -erase-steps $(ERASE_STEPS) -out $(REPRODUCE_OUT) \
-		$(REPRODUCE_FLAGS) | tee -i $(REPRODUCE_OUT)/tables.md
+	@go run ./hack/reproduce -models '$(or $(MODEL),$(PAPER_MODELS))' -corpus '$(CORPUS)' -tables '$(TABLE)' \
+		-strategies '$(STRATEGY)' -thresholds '$(THRESHOLDS)' -steps $(STEPS) -erase-steps $(ERASE_STEPS) \
+		-out $(REPRODUCE_OUT) $(REPRODUCE_FLAGS) | tee -i $(REPRODUCE_OUT)/tables.md

@@ -93,7 +93,7 @@ func (c *Cluster) TestOOMKillNamesTheLimitAndRaisingItCarriesOn() {
 func (c *Cluster) TestTooLittleMemoryIsRefusedWithAFigureThatWorks() {
 	job := c.tinyJob()
 	limit(job, corev1.ResourceMemory, "128Mi")
-	message := c.awaitStalled(c.create(job), v1alpha1.ReasonTooSmall)
+	message := c.awaitStalled(c.create(job), v1alpha1.ReasonInsufficientResources)
 	c.NotContains(c.kubectl("logs", c.trainerPod().Name), "Plant")
 
 	advice := regexp.MustCompile(`ask for (\w+) of memory`).FindStringSubmatch(message)
