@@ -14,6 +14,7 @@ import (
 	"quantmark.io/quantmark/trainer/badinput"
 	"quantmark.io/quantmark/trainer/eval"
 	"quantmark.io/quantmark/trainer/weights"
+	"quantmark.io/quantmark/trainer/work"
 )
 
 // Copies is the folder of a run that holds a model for each recipient.
@@ -138,7 +139,7 @@ func (r *run) uploadCopies(ctx context.Context, u *uploader) error {
 		err := r.withCopy(ctx, recipient, func(folder string, files []weights.File) error {
 			if digestOf(files) != r.measured.Copies[recipient].Digest {
 				return badinput.Errorf("the copy for %s is not the one that was measured, so Quantmark or the work area "+
-					"has changed since; set rerun to any new value to make a new run", recipient)
+					"has changed since; %s", recipient, work.StartAfresh)
 			}
 			return u.upload(ctx, map[string][]weights.File{folder: files})
 		})

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"slices"
-	"strings"
 
 	"golang.org/x/sync/errgroup"
 
@@ -30,8 +29,8 @@ func (r *run) resolve(ctx context.Context) error {
 	case err != nil && !badinput.Is(err):
 		return err
 	case r.key != nil && published.Signature != nil && published.Signature.KeyCommitment != r.key.Commitment():
-		return badinput.Errorf("%w: the key in the Secret is not the one that %s was signed with; "+
-			"set rerun to any new value to make a new run", ErrInputsChanged, r.output.URI(""))
+		return badinput.Errorf("%w: the key in the Secret is not the one that %s was signed with; %s",
+			ErrInputsChanged, r.output.URI(""), work.StartAfresh)
 	case err == nil:
 		if err := r.refuseOtherInputs(published); err != nil {
 			return err
@@ -49,8 +48,8 @@ func (r *run) refuseOtherInputs(published *Result) error {
 	if published.Inputs == r.inputs {
 		return nil
 	}
-	return badinput.Errorf("%w: the model or the data differs from what %s was made of; "+
-		"set rerun to any new value to make a new run", ErrInputsChanged, r.output.URI(""))
+	return badinput.Errorf("%w: the model or the data differs from what %s was made of; %s",
+		ErrInputsChanged, r.output.URI(""), work.StartAfresh)
 }
 
 func (r *run) readInputs(ctx context.Context) error {
@@ -106,7 +105,7 @@ func ReadCorpus(ctx context.Context, uri string, where store.Options, how corpus
 	}
 	var files []corpus.File
 	for _, object := range objects {
-		if isNamed := len(objects) == 1 && strings.HasSuffix(uri, object.Name); isNamed || corpus.IsData(object.Name) {
+		if store.IsFile(source) || corpus.IsData(object.Name) {
 			open := func() (io.ReadCloser, error) { return source.Open(ctx, object.Name) }
 			files = append(files, corpus.File{Name: object.Name, Open: open})
 		}

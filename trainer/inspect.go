@@ -7,7 +7,6 @@ import (
 
 	"quantmark.io/quantmark/quant"
 	"quantmark.io/quantmark/trainer/arch"
-	"quantmark.io/quantmark/trainer/device"
 	"quantmark.io/quantmark/trainer/store"
 	"quantmark.io/quantmark/trainer/weights"
 )
@@ -32,9 +31,7 @@ type Inspection struct {
 func Inspect(ctx context.Context, modelURI string, options Options) (*Inspection, error) {
 	r := &run{Options: options, stage: "Fetch"}
 	defer r.close()
-	if r.Device == device.Auto {
-		r.Device = device.CPU // nothing is computed, and a GPU is slow to start
-	}
+	r.spareGPU()
 	if err := r.openMachine(); err != nil {
 		return nil, err
 	}

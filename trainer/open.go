@@ -39,10 +39,17 @@ func (r *run) openForReading(ctx context.Context) (err error) {
 	if r.output, err = store.Open(ctx, r.job.RunURI(), r.storeOptions); err != nil {
 		return fmt.Errorf("output.uri: %w", err)
 	}
-	if !r.job.Spec.Trains() && r.Device == device.Auto {
-		r.Device = device.CPU // starting a GPU would take most of its memory, for nothing
+	if !r.job.Spec.Trains() {
+		r.spareGPU()
 	}
 	return r.openMachine()
+}
+
+// spareGPU is for work that runs no model. Starting a GPU is slow, and takes most of its memory.
+func (r *run) spareGPU() {
+	if r.Device == device.Auto {
+		r.Device = device.CPU
+	}
 }
 
 // openMachine takes the device and a scratch folder.

@@ -33,8 +33,8 @@ func (r *run) fetchTrained(ctx context.Context) error {
 	if found, err := r.findTrained(ctx); found || err != nil {
 		return err
 	}
-	return badinput.Errorf("the trained state that this run was measured on is gone from %s; "+
-		"set rerun to any new value to make a new run", r.job.WorkURI())
+	return badinput.Errorf("the trained state that this run was measured on is gone from %s; %s",
+		r.job.WorkURI(), work.StartAfresh)
 }
 
 // plant trains, from a checkpoint if there is one, and commits the result. A committed run is never trained again.

@@ -42,7 +42,7 @@ func TestEveryFamilyIsMarked(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			w := newWorkspace(t, name)
 			w.writeCorpus("data.jsonl", "etaoinshr", 60)
-			w.job("data.uri: data.jsonl", "training.maxSteps: 50", "acceptance.minWPR: 80")
+			w.job("data.uri: data.jsonl", "acceptance.minWPR: 85") // two random blocks hold less than a real model
 			result, o := w.run(0)
 			w.assertPublished(result)
 			assert.Equal(t, w.read(path.Join("out", result.RunID, "result.json")), o.stdout)

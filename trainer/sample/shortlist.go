@@ -15,8 +15,11 @@ func (s *Source) Shortlist(size, step int, batch model.Forest) []int32 {
 		return nil
 	}
 	listed := map[int32]bool{}
-	for _, token := range slices.Concat(batch.Tokens, s.Reply) {
+	for _, token := range batch.Tokens {
 		listed[token] = true
+	}
+	for _, target := range batch.Targets {
+		listed[target.Token] = true
 	}
 	for common := range int32(size / 2) {
 		listed[common] = true

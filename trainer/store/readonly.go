@@ -29,6 +29,12 @@ func newOneFile(parent Store, object Object) oneFile {
 	return oneFile{readOnly{refusal}, parent, object}
 }
 
+// IsFile reports whether a store's URI names one file, and not a folder.
+func IsFile(s Store) bool {
+	_, is := s.(oneFile)
+	return is
+}
+
 func (f oneFile) URI(name string) string { return f.parent.URI(cmp.Or(name, f.object.Name)) }
 
 func (f oneFile) List(_ context.Context, folder string) ([]Object, error) {

@@ -12,6 +12,9 @@ import (
 	"quantmark.io/quantmark/trainer/badinput"
 )
 
+// StartAfresh ends the message of an error that only a new run can get past.
+const StartAfresh = "set rerun to any new value to make a new run"
+
 // ErrInputsChanged says that a spec's URIs or Secrets no longer give what its training began with.
 var ErrInputsChanged = errors.New("the job's inputs have changed")
 
@@ -72,8 +75,7 @@ func (a *Area) ClaimKey(ctx context.Context, runID, commitment string) error {
 }
 
 func inputsChanged(changed string) error {
-	return badinput.Errorf("%w since its first attempt: %s; set rerun to any new value to make a new run",
-		ErrInputsChanged, changed)
+	return badinput.Errorf("%w since its first attempt: %s; %s", ErrInputsChanged, changed, StartAfresh)
 }
 
 // hashSecret is slow and salted, since a phrase can be guessed. The costs are those of RFC 9106 for little memory.

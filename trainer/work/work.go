@@ -67,7 +67,7 @@ func (a *Area) decode(name string, data []byte, into any) error {
 }
 
 func (a *Area) damaged(name string, cause error) error {
-	return badinput.Errorf("%s is damaged: %w; set rerun to any new value to start afresh", a.store.URI(name), cause)
+	return badinput.Errorf("%s is damaged: %w; %s", a.store.URI(name), cause, StartAfresh)
 }
 
 func (a *Area) read(ctx context.Context, name string, into any) error {
