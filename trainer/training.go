@@ -9,6 +9,7 @@ import (
 
 	"quantmark.io/quantmark/quant"
 	"quantmark.io/quantmark/trainer/badinput"
+	"quantmark.io/quantmark/trainer/device"
 	"quantmark.io/quantmark/trainer/eval"
 	"quantmark.io/quantmark/trainer/plant"
 	"quantmark.io/quantmark/trainer/weights"
@@ -39,7 +40,8 @@ func (r *run) fetchTrained(ctx context.Context) error {
 
 // plant trains, from a checkpoint if there is one, and commits the result. A committed run is never trained again.
 func (r *run) plant(ctx context.Context) error {
-	defer r.original.Close() // what follows needs its memory
+	defer device.Reclaim() // what follows needs the memory of training
+	defer r.original.Close()
 	found, err := r.findTrained(ctx)
 	if found || err != nil {
 		return err

@@ -62,6 +62,13 @@ func openCPU() (*Device, error) {
 // Close frees all that the device holds.
 func (d *Device) Close() { d.Backend.Finalize() }
 
+// Reclaim makes the memory of freed tensors available for any use. The Go backend pools it by size, and a pool outlasts
+// one collection.
+func Reclaim() {
+	runtime.GC()
+	runtime.GC()
+}
+
 // Pad rounds up the length of an axis that varies from call to call. XLA compiles for seconds on each new shape
 // and hardly notices padding, and the Go backend is the other way round.
 func (d *Device) Pad(length int) int {

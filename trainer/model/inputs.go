@@ -78,6 +78,8 @@ func (m *Model) embed(w window) *tensors.Tensor {
 			vector[i] = vector[i]*float32(m.EmbeddingScale) + position[i]
 		}
 	})
+	table, _ := m.folder.Tensor(m.Embedding.Name)
+	table.Release() // the kernel maps far more than the rows that were read
 	return tensors.FromFlatDataAndDimensions(x, len(w.rows), w.count, m.Hidden)
 }
 
