@@ -95,6 +95,14 @@ func (c *Cluster) awaitReady(job *v1alpha1.WatermarkJob) {
 	c.GreaterOrEqual(*job.Status.Metrics.SR, 95.0)
 }
 
+// logOverhead says what the cluster added to a job that had one pod. Kubernetes keeps its times in whole seconds.
+func (c *Cluster) logOverhead(job *v1alpha1.WatermarkJob) {
+	ended := c.trainerPod().Status.ContainerStatuses[0].State.Terminated
+	c.Require().NotNil(ended)
+	c.T().Logf("from creation to Ready took %s, of which the trainer ran for %s",
+		ready(job).LastTransitionTime.Sub(job.CreationTimestamp.Time), ended.FinishedAt.Sub(ended.StartedAt.Time))
+}
+
 func ready(job *v1alpha1.WatermarkJob) *metav1.Condition {
 	return cmp.Or(meta.FindStatusCondition(job.Status.Conditions, v1alpha1.ConditionReady), &metav1.Condition{})
 }

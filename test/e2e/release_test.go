@@ -25,6 +25,7 @@ func (c *Cluster) TestReleaseOfARealModel() {
 	c.create(job)
 	c.awaitTraining(job)
 	c.awaitReady(job)
+	c.logOverhead(job)
 	c.EqualValues(200, job.Status.Metrics.Prompts)
 	log := c.kubectl("logs", "job/"+job.Status.Attempt.JobName)
 	c.T().Log(log)
@@ -58,6 +59,7 @@ func (c *Cluster) TestVolumesForInputAndOutput() {
 	job.Spec.Model.URI = "pvc://input/tiny"
 	job.Spec.Output, job.Spec.S3 = v1alpha1.Output{URI: "pvc://output/marked"}, v1alpha1.S3{}
 	c.awaitReady(c.create(job))
+	c.logOverhead(job)
 
 	run, fetched := c.T().TempDir(), c.T().TempDir()
 	c.Equal("pvc://output/marked/"+job.Status.RunID+"/fp32", job.Status.Artifacts.FP32.URI)

@@ -20,6 +20,7 @@ func (c *Cluster) TestSignedCopyIsTracedToItsRecipient() {
 		KeySecretRef: v1alpha1.SecretKeyRef{Name: "marks", Key: "key"}, Recipients: []string{"Acme", "globex"},
 	}}
 	c.await(c.create(job), v1alpha1.ReasonAccepted)
+	c.logOverhead(job)
 	c.Nil(job.Status.Metrics.WPR)
 	c.Len(job.Status.Commitment, 64)
 	shown := c.kubectl("logs", "job/"+job.Status.Attempt.JobName) + c.kubectl("get", "watermarkjobs,pods", "-o", "yaml")
