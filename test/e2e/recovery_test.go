@@ -7,6 +7,7 @@ import (
 	"strconv"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
 
 	"quantmark.io/quantmark/api/v1alpha1"
 	"quantmark.io/quantmark/trainer/store"
@@ -64,6 +65,8 @@ func (c *Cluster) TestEvictedPodIsReplacedAndResumes() {
 func (c *Cluster) TestOOMKillNamesTheLimitAndRaisingItCarriesOn() {
 	job := c.slowJob()
 	limit(job, corev1.ResourceMemory, "300Mi")
+	// With a larger share of a busy core, the trainer would finish before the processes below had had their turn.
+	job.Spec.Pod.Resources.Requests = corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("1m")}
 	step := c.awaitTraining(c.create(job))
 	run := job.Status.RunID
 
