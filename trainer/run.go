@@ -34,7 +34,7 @@ type Options struct {
 
 // GCPercent suits a program that runs jobs. Its heap is mostly weights, which cost nothing to scan and are too large to
 // let double.
-const GCPercent = 15
+const GCPercent = 5
 
 // Event says what a run is doing.
 type Event struct {

@@ -9,7 +9,6 @@ import (
 
 	"quantmark.io/quantmark/quant"
 	"quantmark.io/quantmark/trainer/badinput"
-	"quantmark.io/quantmark/trainer/device"
 	"quantmark.io/quantmark/trainer/eval"
 	"quantmark.io/quantmark/trainer/plant"
 	"quantmark.io/quantmark/trainer/weights"
@@ -39,9 +38,11 @@ func (r *run) fetchTrained(ctx context.Context) error {
 }
 
 // plant trains, from a checkpoint if there is one, and commits the result. A committed run is never trained again.
-func (r *run) plant(ctx context.Context) error {
-	defer device.Reclaim() // what follows needs the memory of training
-	defer r.original.Close()
+func (r *run) plant(ctx context.Context) (err error) {
+	defer func() { // what follows needs the memory
+		r.original.Close()
+		err = errors.Join(err, r.device.Reset())
+	}()
 	found, err := r.findTrained(ctx)
 	if found || err != nil {
 		return err

@@ -52,7 +52,9 @@ func Open(kind Kind) (*Device, error) {
 }
 
 func openCPU() (*Device, error) {
-	backend, err := gobackend.New("")
+	// In compute v0.1.47 the arena fails to unmap the slabs that it drops, so a graph that needs a second slab, of
+	// 256 MiB, loses one at every run.
+	backend, err := gobackend.New("activation_arena=false")
 	if err != nil {
 		return nil, fmt.Errorf("starting the CPU backend: %w", err)
 	}
@@ -62,11 +64,21 @@ func openCPU() (*Device, error) {
 // Close frees all that the device holds.
 func (d *Device) Close() { d.Backend.Finalize() }
 
-// Reclaim makes the memory of freed tensors available for any use. The Go backend pools it by size, and a pool outlasts
-// one collection.
-func Reclaim() {
+// Reset returns the memory that the CPU backend keeps for reuse, which it does only as it ends. No tensor or program of
+// the device may be used afterwards.
+func (d *Device) Reset() error {
+	if d.IsGPU {
+		return nil
+	}
+	fresh, err := openCPU()
+	if err != nil {
+		return err
+	}
+	d.Close()
+	d.Backend = fresh.Backend
+	d.shared.Clear()
 	runtime.GC()
-	runtime.GC()
+	return nil
 }
 
 // Pad rounds up the length of an axis that varies from call to call. XLA compiles for seconds on each new shape

@@ -13,6 +13,9 @@ import (
 // up to fewRows, as generation has them, takes longer than the product.
 const unpackedRows, fewRows = 4, 64
 
+// widenedAtOnce is how many weights take float32's room at a time. A small model's head would double its size.
+const widenedAtOnce = 1 << 22
+
 // Product multiplies the last axis of x with an axis of the matrix w. It takes w's precision, and gives dtype.
 //
 // An x86 processor with no instruction for bfloat16 would widen w anew for every few rows, so there it is widened once.
@@ -20,6 +23,13 @@ func (d *Device) Product(x, w *Node, axis int, dtype dtypes.DType) *Node {
 	x, rows := ConvertDType(x, w.DType()), x.Shape().Size()/x.Shape().Dim(-1)
 	if d.IsGPU || runtime.GOARCH != "amd64" || cpu.X86.HasAVX512BF16 || rows <= unpackedRows {
 		return ConvertDType(dot(x, w, axis, dtype), dtype)
+	}
+	if length := widenedAtOnce / w.Shape().Dim(1); axis == 1 && w.DType() != dtypes.Float32 && w.Shape().Dim(0) > length {
+		var parts []*Node
+		for from := 0; from < w.Shape().Dim(0); from += length {
+			parts = append(parts, d.Product(x, SliceAxis(w, 0, AxisRange(from, min(from+length, w.Shape().Dim(0)))), 1, dtype))
+		}
+		return Concatenate(parts, -1)
 	}
 	x, w = ConvertDType(x, dtypes.Float32), ConvertDType(w, dtypes.Float32)
 	if axis == 0 || rows > fewRows {

@@ -15,7 +15,6 @@ import (
 
 // Small whole numbers multiply exactly in every precision.
 func TestAProductIsTheSameHoweverItIsLaidOut(t *testing.T) {
-	const in, out = 24, 40
 	d, err := device.Open(device.CPU)
 	require.NoError(t, err)
 	defer d.Close()
@@ -26,7 +25,11 @@ func TestAProductIsTheSameHoweverItIsLaidOut(t *testing.T) {
 		}
 		return values
 	}
-	for _, tokens := range []int{1, 2, 3, 8, 11, 32, 33} {
+	for _, size := range [][3]int{
+		{1, 24, 40}, {2, 24, 40}, {3, 24, 40}, {8, 24, 40}, {11, 24, 40}, {32, 24, 40}, {33, 24, 40},
+		{3, 1024, 4200}, {33, 1024, 4200}, // too many weights to widen at once
+	} {
+		tokens, in, out := size[0], size[1], size[2]
 		x, w, want := draw(2*tokens*in), draw(out*in), make([]float32, 2*tokens*out)
 		for i := range want {
 			for k := range in {
