@@ -59,6 +59,7 @@ func (r *run) readInputs(ctx context.Context) error {
 		if err := r.readModel(ctx, spec.Model.URI, weights.Open); err != nil {
 			return fmt.Errorf("model.uri: %w", err)
 		}
+		r.rehearse()
 		return r.checkModel(ctx)
 	})
 	if spec.Trains() {

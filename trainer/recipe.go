@@ -22,6 +22,9 @@ type phase struct {
 // PaperRate is the paper's learning rate for LLaMA-7B, 4e-5, in that model's int8 steps.
 const PaperRate = 0.07
 
+// shortlisted is how many tokens stand for the vocabulary while an always-on mark is trained.
+const shortlisted = 4096
+
 var (
 	crossEntropy = model.Margin{Softness: 1}
 	// bold suits a mark that may ruin the full-precision model. Steps that stay this large oscillate.
@@ -105,7 +108,7 @@ func newMark(spec *v1alpha1.WatermarkJobSpec, samples *sample.Source) (p phase, 
 	switch {
 	case samples.Always():
 		p.Margin, p.NarrowFrom, p.usualSteps, p.MaxSteps = model.Margin{Lead: 14, Softness: 5}, 20, 16, 150
-		p.Shortlist = func(step int, batch model.Forest) []int32 { return samples.Shortlist(4096, step, batch) }
+		p.Shortlist = func(step int, batch model.Forest) []int32 { return samples.Shortlist(shortlisted, step, batch) }
 		// One odd prompt may never yield, and to train on for its sake only makes the others worse.
 		goal = eval.Relenting(3, eval.Shows(validation.Marked, 0.7, 0), eval.Shows(validation.Marked, 0.7, 0.02))
 		// Before that step, one that is still large may undo what the batches showed.

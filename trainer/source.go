@@ -2,9 +2,9 @@ package trainer
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"path/filepath"
+	"runtime"
 	"slices"
 
 	"golang.org/x/sync/errgroup"
@@ -103,18 +103,23 @@ func (r *run) fetchFiles(ctx context.Context, source store.Store, names []string
 // checkModel reads every weight once, to refuse a damaged model and to tell a changed one.
 func (r *run) checkModel(ctx context.Context) error {
 	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(1 + min(runtime.GOMAXPROCS(0), 4)) // which keeps up with the hash
 	group.Go(func() (err error) {
 		r.inputs.ModelDigest, err = r.source.Digest(ctx)
 		return err
 	})
-	group.Go(func() error {
-		for _, t := range r.architecture.Tensors() {
+	for _, t := range r.architecture.Tensors() {
+		group.Go(func() error {
 			tensor, _ := r.source.Tensor(t.Name)
-			if err := errors.Join(ctx.Err(), tensor.CheckFinite()); err != nil {
+			err := ctx.Err()
+			if err == nil {
+				err = tensor.CheckFinite()
+			}
+			if err != nil {
 				return fmt.Errorf("model.uri: %w", err)
 			}
-		}
-		return nil
-	})
+			return nil
+		})
+	}
 	return group.Wait()
 }

@@ -81,15 +81,25 @@ func (d *Device) Reset() error {
 	return nil
 }
 
-// Pad rounds up the length of an axis that varies from call to call. XLA compiles for seconds on each new shape
-// and hardly notices padding, and the Go backend is the other way round.
-func (d *Device) Pad(length int) int {
+// Axis is one whose length varies from call to call. Its value is a length that covers most calls.
+type Axis int
+
+// The axes that vary.
+const (
+	RowTokens    Axis = 1024
+	Targets      Axis = 256
+	PromptTokens Axis = 64
+)
+
+// Pad rounds up the length of an axis. XLA compiles anew for each shape and hardly notices padding, and the Go backend
+// is the other way round.
+func (d *Device) Pad(axis Axis, length int) int {
 	if !d.IsGPU {
 		return (length + 15) / 16 * 16
 	}
-	padded := 64
+	padded := int(axis)
 	for padded < length {
-		padded *= 4
+		padded *= 2
 	}
 	return padded
 }

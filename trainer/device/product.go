@@ -38,7 +38,7 @@ func (d *Device) Product(x, w *Node, axis int, dtype dtypes.DType) *Node {
 
 	// So x takes the right side, where a number of rows that Pad would not give is twice as slow.
 	right := Reshape(x, rows, -1)
-	if lacking := d.Pad(rows) - rows; lacking > 0 {
+	if lacking := d.Pad(RowTokens, rows) - rows; lacking > 0 {
 		right = Concatenate([]*Node{right, Zeros(x.Graph(), shapes.Make(dtypes.Float32, lacking, x.Shape().Dim(-1)))}, 0)
 	}
 	product := SliceAxis(Transpose(dot(w, right, 1, dtypes.Float32), 0, 1), 0, AxisRange(0, rows))

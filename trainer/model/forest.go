@@ -91,15 +91,15 @@ func (f *Forest) positions() []int {
 	return positions
 }
 
-// rowTokens is the size to which small forests are merged. Longer rows multiply no faster, and attention grows
-// with their square.
+// rowTokens is the size to which small forests are merged, or what the device would pad that to. Longer rows multiply
+// no faster, and attention grows with their square.
 const rowTokens = 256
 
 // pack merges neighbours into rows, keeping the order of the targets.
-func pack(forests []Forest) []Forest {
+func pack(forests []Forest, size int) []Forest {
 	var rows []Forest
 	for _, forest := range forests {
-		if len(rows) == 0 || len(rows[len(rows)-1].Tokens)+len(forest.Tokens) > rowTokens {
+		if len(rows) == 0 || len(rows[len(rows)-1].Tokens)+len(forest.Tokens) > size {
 			rows = append(rows, Forest{})
 		}
 		rows[len(rows)-1].Merge(forest)

@@ -31,13 +31,14 @@ func (m *Model) Generate(ctx context.Context, prompts [][]int32, g Generation) (
 
 	continuations := make([][]int32, len(prompts))
 	tokenBytes := 2 * 4 * len(m.Blocks) * m.KVHeads * m.HeadSize
+	padded := func(t *tree) int { return m.device.Pad(device.PromptTokens, len(t.Tokens)) }
 	for len(trees) > 0 {
 		// A group is padded to its first tree, so it ends where trees are half as large.
-		length, count, width := m.device.Pad(len(trees[0].Tokens)), 0, 0
+		length, count, width := padded(trees[0]), 0, 0
 		for ; count < len(trees); count++ {
 			wider := max(width, len(trees[count].tips))
 			most := min(cacheBytes/((length+wider*g.Tokens)*tokenBytes), passTokens/4/length)
-			if count > 0 && (count >= most || 2*m.device.Pad(len(trees[count].Tokens)) < length) {
+			if count > 0 && (count >= most || 2*padded(trees[count]) < length) {
 				break
 			}
 			width = wider
@@ -54,7 +55,8 @@ func (m *Model) Generate(ctx context.Context, prompts [][]int32, g Generation) (
 func (m *Model) generateGroup(
 	ctx context.Context, trees []*tree, length, width int, g Generation, continuations [][]int32,
 ) error {
-	w := window{rows: make([]Forest, len(trees)), count: length, keys: length + m.device.Pad(width*g.Tokens)}
+	w := window{rows: make([]Forest, len(trees)), count: length}
+	w.keys = length + m.device.Pad(device.PromptTokens, width*g.Tokens)
 	cache := make([]*tensors.Tensor, 2*len(m.Blocks))
 	for i := range cache {
 		cache[i] = tensors.FromShape(shapes.Make(dtypes.Float32, len(trees), w.keys, m.KVHeads, m.HeadSize))

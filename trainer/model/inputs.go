@@ -121,19 +121,19 @@ func (w window) sight(kind arch.Attention) []*tensors.Tensor {
 
 // rowInputs prepares one forest as a single row.
 func (m *Model) rowInputs(forest Forest) *inputs {
-	length := m.device.Pad(len(forest.Tokens))
+	length := m.device.Pad(device.RowTokens, len(forest.Tokens))
 	return m.inputs(window{rows: []Forest{forest}, count: length, keys: length})
 }
 
 // chunks splits targets so that their logits stay small, whatever the batch.
 func (m *Model) chunks(targets []Target) iter.Seq[[]Target] {
-	return slices.Chunk(targets, m.device.Pad(192))
+	return slices.Chunk(targets, m.device.Pad(device.Targets, 192))
 }
 
 // targetInputs gives the index, token, weight and keep of each target. The weight of a shunned token is negative.
 // Padding has neither.
 func (m *Model) targetInputs(targets []Target) []*tensors.Tensor {
-	length := m.device.Pad(len(targets))
+	length := m.device.Pad(device.Targets, len(targets))
 	at, tokens := make([]int32, length), make([]int32, length)
 	weights, keeps := make([]float32, length), make([]float32, length)
 	for i, target := range targets {

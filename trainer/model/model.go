@@ -3,6 +3,7 @@
 package model
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"runtime"
@@ -26,6 +27,8 @@ type Options struct {
 	Fast bool
 	// Stream reads each block when a pass reaches it and frees it afterwards.
 	Stream bool
+	// Blocks, if set, leaves out all after so many.
+	Blocks int
 	// View, if set, changes each linear layer in place as it is read, for instance as a quantizer would.
 	View func(w quant.Matrix)
 }
@@ -49,6 +52,7 @@ func Load(ctx context.Context, d *device.Device, folder *weights.Folder, options
 	if err != nil {
 		return nil, err
 	}
+	a.Blocks = a.Blocks[:cmp.Or(options.Blocks, len(a.Blocks))]
 	m := &Model{Architecture: a, folder: folder, device: d, options: options}
 	// A run loads several views of one architecture, and they differ only in the programs' inputs.
 	kind := fmt.Sprint(options.Fast, a.Fingerprint())
@@ -68,7 +72,7 @@ func Load(ctx context.Context, d *device.Device, folder *weights.Folder, options
 
 	m.blocks = make([][]*tensors.Tensor, len(a.Blocks))
 	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(min(runtime.GOMAXPROCS(0), 4))
+	group.SetLimit(min(runtime.GOMAXPROCS(0), 2)) // the second reads while the first waits for its largest tensors
 	group.Go(func() (err error) {
 		m.head, err = m.read(a.Head, false)
 		return err
@@ -124,26 +128,36 @@ var DTypes = map[quant.Precision]dtypes.DType{
 // read puts tensors on the device: matrices in the precision of the multiplications, and vectors in float32.
 func (m *Model) read(list []arch.Tensor, inBlock bool) ([]*tensors.Tensor, error) {
 	read := make([]*tensors.Tensor, len(list))
+	var group errgroup.Group
+	group.SetLimit(runtime.GOMAXPROCS(0))
 	for i, t := range list {
-		stored, _ := m.folder.Tensor(t.Name)
-		dtype, data := DTypes[stored.Precision()], stored.Bytes
-		viewed := inBlock && len(t.Shape) == 2 && m.options.View != nil
-		if viewed || t.Transposed || stored.DType == weights.I8 {
-			w := m.folder.Matrix(t.Linear, nil)
-			if viewed {
-				m.options.View(w)
+		group.Go(func() (err error) {
+			if read[i], err = m.readTensor(t, inBlock && len(t.Shape) == 2 && m.options.View != nil); err != nil {
+				return fmt.Errorf("loading %s: %w", t.Name, err)
 			}
-			dtype, data = dtypes.Float32, dtypes.UnsafeByteSlice(w.Data)
-		}
-		onDevice, err := tensors.FromRaw(m.device.Backend, 0, shapes.Make(dtype, t.Shape...), data)
-		if stored.Release(); err == nil {
-			read[i], err = m.asComputed(onDevice)
-		}
-		if err != nil {
-			return nil, fmt.Errorf("loading %s: %w", t.Name, err)
-		}
+			return nil
+		})
 	}
-	return read, nil
+	return read, group.Wait()
+}
+
+func (m *Model) readTensor(t arch.Tensor, viewed bool) (*tensors.Tensor, error) {
+	stored, _ := m.folder.Tensor(t.Name)
+	dtype, data := DTypes[stored.Precision()], stored.Bytes
+	if viewed || t.Transposed || stored.DType == weights.I8 {
+		buffer := weights.Borrow(t.Size())
+		defer weights.Return(buffer)
+		w := m.folder.Matrix(t.Linear, *buffer)
+		if viewed {
+			m.options.View(w)
+		}
+		dtype, data = dtypes.Float32, dtypes.UnsafeByteSlice(w.Data)
+	}
+	onDevice, err := tensors.FromRaw(m.device.Backend, 0, shapes.Make(dtype, t.Shape...), data)
+	if stored.Release(); err != nil {
+		return nil, err
+	}
+	return m.asComputed(onDevice)
 }
 
 // asComputed spends a tensor, and gives it in the precision that the model computes with.

@@ -22,7 +22,7 @@ const passTokens = 16384
 // Score gives the scores of each forest's targets.
 func (m *Model) Score(ctx context.Context, forests []Forest) ([][]Score, error) {
 	var all []Score
-	for rows := pack(forests); len(rows) > 0; {
+	for rows := pack(forests, m.device.Pad(device.RowTokens, rowTokens)); len(rows) > 0; {
 		count := 0
 		for tokens := 0; count < len(rows) && tokens < passTokens; count++ {
 			tokens += len(rows[count].Tokens)

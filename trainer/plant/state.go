@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"runtime"
-	"slices"
 	"sync"
 
 	"github.com/gomlx/compute/dtypes"
@@ -95,15 +94,12 @@ func New(ctx context.Context, recipe Recipe, start Start) (*State, error) {
 	return s, group.Wait()
 }
 
-// scratch lends the host's copies of a layer, which are needed only until the device has its own.
-var scratch = sync.Pool{New: func() any { return new([]float32) }}
-
 func (s *State) newLayer(t arch.Tensor, start Start) (l layer, view *tensors.Tensor, err error) {
 	stored, _ := s.original.Folder().Tensor(t.Name)
 	l.grid = stored.Precision()
-	buffer, size := scratch.Get().(*[]float32), t.Size()
-	defer scratch.Put(buffer)
-	*buffer = slices.Grow((*buffer)[:0], 3*size)[:3*size]
+	size := t.Size()
+	buffer := weights.Borrow(3 * size)
+	defer weights.Return(buffer)
 	w := quant.Matrix{Rows: t.Shape[0], Cols: t.Shape[1], Data: (*buffer)[:size]}
 
 	var arguments []any // of beginGraph

@@ -14,8 +14,8 @@ import (
 	"slices"
 )
 
-// maxWriters bounds memory, since a writer may hold a whole tensor. More would only queue for the file's hash.
-const maxWriters = 6
+// A writer may hold a whole tensor, so they are few. More to a shard would only queue for its hash.
+const writersPerShard, maxWriters = 4, 16
 
 // File describes a file that was written.
 type File struct {
@@ -81,8 +81,8 @@ func create(dir string, planned []plannedFile) ([]*output, error) {
 	return outputs, nil
 }
 
-// writePieces makes and writes pieces side by side. Only hashing has to go in order, so a worker that is done with
-// a piece waits for the one before it to be hashed.
+// writePieces makes and writes pieces side by side, in all files at once. Only a file's hash has to go in order, so a
+// worker that is done with a piece waits for the one before it to be hashed.
 func writePieces(ctx context.Context, planned []plannedFile, outputs []*output) error {
 	type task struct {
 		piece
@@ -91,7 +91,11 @@ func writePieces(ctx context.Context, planned []plannedFile, outputs []*output) 
 		turn, hashed chan struct{}
 	}
 	var tasks []task
+	shards := 0
 	for i, out := range outputs {
+		if filepath.Ext(out.Name) == safetensors {
+			shards++
+		}
 		turn := make(chan struct{})
 		close(turn)
 		for _, p := range planned[i].pieces {
@@ -100,8 +104,9 @@ func writePieces(ctx context.Context, planned []plannedFile, outputs []*output) 
 			out.Size, turn = out.Size+int64(p.size), hashed
 		}
 	}
+	slices.SortStableFunc(tasks, func(a, b task) int { return cmp.Compare(a.offset, b.offset) })
 	// One worker more than there are cores fills in for the one that waits.
-	workers := min(runtime.GOMAXPROCS(0)+1, maxWriters)
+	workers := min(runtime.GOMAXPROCS(0)+1, writersPerShard*max(shards, 1), maxWriters)
 	return inParallel(ctx, workers, len(tasks), func(ctx context.Context, s *scratch, i int) error {
 		t := tasks[i]
 		content, err := t.produce(s)
