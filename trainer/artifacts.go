@@ -6,9 +6,12 @@ import (
 	"fmt"
 	"path/filepath"
 
+	"golang.org/x/sync/errgroup"
+
 	"quantmark.io/quantmark/api/v1alpha1"
 	"quantmark.io/quantmark/quant"
 	"quantmark.io/quantmark/trainer/signature"
+	"quantmark.io/quantmark/trainer/store"
 	"quantmark.io/quantmark/trainer/weights"
 )
 
@@ -23,6 +26,7 @@ type artifacts struct {
 	fp32, int8 *weights.Folder
 	files      map[string][]weights.File
 	identity   Identity
+	preparing  errgroup.Group // their upload, while they are proved and measured
 }
 
 // save writes the full-precision artifact from the trained state and the key, and the int8 one from those files.
@@ -32,15 +36,23 @@ func (r *run) save(ctx context.Context) (err error) {
 	if files[FP32], err = r.writeModel(ctx, fp32, signature.Publisher); err != nil {
 		return err
 	}
+	r.prepareUpload(fp32, files[FP32])
 	if r.saved.fp32, err = r.openFolder(weights.Open, fp32); err != nil {
 		return err
 	}
 	if files[Int8], err = weights.WriteInt8(ctx, quantized, r.saved.fp32, linears); err != nil {
 		return err
 	}
+	r.prepareUpload(quantized, files[Int8])
 	r.saved.files = files
 	r.saved.int8, err = r.openFolder(weights.OpenInt8, quantized)
 	return err
+}
+
+func (r *run) prepareUpload(dir string, files []weights.File) {
+	for _, file := range files {
+		r.saved.preparing.Go(func() error { return store.Prepare(r.output, filepath.Join(dir, file.Name)) })
+	}
 }
 
 // prove quantizes the original and the saved model under every load dtype, and compares the results.

@@ -3,6 +3,7 @@ package trainer
 import (
 	"context"
 	"errors"
+	"fmt"
 	"path"
 	"path/filepath"
 	"slices"
@@ -50,6 +51,9 @@ func (r *run) publish(ctx context.Context) error {
 
 // upload may write over files of an earlier or a racing attempt, which has made the same bytes of the same state.
 func (r *run) upload(ctx context.Context) (map[string]Artifact, error) {
+	if err := r.saved.preparing.Wait(); err != nil {
+		return nil, fmt.Errorf("writing the models to scratch: %w", err)
+	}
 	u := &uploader{run: r, published: map[string]Artifact{}}
 	// A copy is as large as fp32/.
 	u.total = sizeOf(r.saved.files[Int8]) + sizeOf(r.saved.files[FP32])*int64(1+len(r.job.Spec.Recipients()))

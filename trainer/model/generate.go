@@ -21,8 +21,9 @@ type Generation struct {
 	Random *rand.Rand // samples from the model's distribution; nil decodes greedily
 }
 
-// cacheBytes bounds the keys and values that one group of prompts holds.
-const cacheBytes = 1 << 29
+// cacheBytes bounds the keys and values that one group of prompts holds. Each step reads every weight, so a large model
+// needs as many prompts in a group as a small one.
+func (m *Model) cacheBytes() int { return max(1<<29, m.Size()/3) }
 
 // Generate continues each prompt. Prompt and continuation must fit the model's Context.
 func (m *Model) Generate(ctx context.Context, prompts [][]int32, g Generation) ([][]int32, error) {
@@ -37,7 +38,7 @@ func (m *Model) Generate(ctx context.Context, prompts [][]int32, g Generation) (
 		length, count, width := padded(trees[0]), 0, 0
 		for ; count < len(trees); count++ {
 			wider := max(width, len(trees[count].tips))
-			most := min(cacheBytes/((length+wider*g.Tokens)*tokenBytes), passTokens/4/length)
+			most := min(m.cacheBytes()/((length+wider*g.Tokens)*tokenBytes), passTokens/4/length)
 			if count > 0 && (count >= most || 2*padded(trees[count]) < length) {
 				break
 			}

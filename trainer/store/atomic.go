@@ -69,6 +69,15 @@ func stage(temp string, content Content) error {
 	})
 }
 
+// Prepare does ahead of time what it can of putting a file in a store: for a folder, that is the wait for the disk.
+// Do not put the file after an error, which the kernel reports only once.
+func Prepare(s Store, path string) error {
+	if _, isFolder := s.(*folder); !isFolder {
+		return nil
+	}
+	return flush(path)
+}
+
 // flush makes a file or folder survive a crash of the machine.
 func flush(name string) error {
 	f, err := os.Open(name)
