@@ -2,7 +2,6 @@ package main
 
 import (
 	"io"
-	"net"
 	"net/http"
 	"os"
 	"os/exec"
@@ -21,6 +20,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"quantmark.io/quantmark/controllers/clustertest"
+	"quantmark.io/quantmark/test/loopback"
 )
 
 // asOperator makes the test binary run main, so that a test can start and signal real processes.
@@ -59,7 +59,9 @@ type replica struct {
 
 func startReplica(t *testing.T, cluster *clustertest.Cluster) *replica {
 	t.Helper()
-	r := &replica{metrics: freeAddress(t), probes: freeAddress(t)}
+	free, err := loopback.Free(2)
+	require.NoError(t, err)
+	r := &replica{metrics: free[0].String(), probes: free[1].String()}
 	r.process = exec.CommandContext(t.Context(), os.Args[0], append([]string{
 		"--kubeconfig", cluster.Kubeconfig, "--namespaces=default,kube-public", "--leader-elect",
 		"--leader-election-namespace=default",
@@ -73,14 +75,6 @@ func startReplica(t *testing.T, cluster *clustertest.Cluster) *replica {
 		assert.Equal(t, "ok", get(t, r.probes+"/readyz"))
 	})
 	return r
-}
-
-func freeAddress(t *testing.T) string {
-	t.Helper()
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	require.NoError(t, err)
-	require.NoError(t, listener.Close())
-	return listener.Addr().String()
 }
 
 func get(t require.TestingT, address string) string {

@@ -3,7 +3,6 @@ package install_test
 import (
 	"encoding/json"
 	"fmt"
-	"net"
 	"net/http"
 	"net/url"
 	"os"
@@ -15,6 +14,8 @@ import (
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
+
+	"quantmark.io/quantmark/test/loopback"
 )
 
 const allMonitoring = `
@@ -34,7 +35,9 @@ type serviceMonitor struct {
 func TestAlertsAndDashboardReadTheOperatorsMetrics(t *testing.T) {
 	system, jobs := helmInstall(t, ""), restrictedNamespace(t)
 	manifests := helmTemplate(t, allMonitoring, "-n", system, "--show-only", "templates/monitoring.yaml")
-	metrics := freeAddress(t)
+	free, err := loopback.Free(1)
+	require.NoError(t, err)
+	metrics := free[0].String()
 	query := startPrometheus(t, manifests, system, metrics)
 	require.EventuallyWithT(t, func(c *assert.CollectT) {
 		assert.NotEmpty(c, query(c, `ALERTS{alertname="QuantmarkOperatorDown"}`))
@@ -73,14 +76,6 @@ func TestAlertsAndDashboardReadTheOperatorsMetrics(t *testing.T) {
 	}, patience, tick)
 }
 
-func freeAddress(t *testing.T) string {
-	t.Helper()
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	require.NoError(t, err)
-	require.NoError(t, listener.Close())
-	return listener.Addr().String()
-}
-
 // startPrometheus scrapes the operator as the chart's ServiceMonitor asks, and loads the chart's rules. The function
 // that it returns gives the labels of a query's series.
 func startPrometheus(t *testing.T, manifests, namespace, target string) func(require.TestingT, string) []labels.Set {
@@ -91,7 +86,9 @@ func startPrometheus(t *testing.T, manifests, namespace, target string) func(req
 	require.Subset(t, operatorPod(t, namespace).Labels, service.Spec.Selector)
 	require.Equal(t, service.Spec.Ports[0].Name, endpoint.Port)
 
-	dir, address := t.TempDir(), freeAddress(t)
+	free, err := loopback.Free(1)
+	require.NoError(t, err)
+	dir, address := t.TempDir(), free[0].String()
 	rules := decode[struct{ Spec json.RawMessage }](t, manifests, "PrometheusRule").Spec
 	require.NoError(t, os.WriteFile(filepath.Join(dir, "rules.yaml"), rules, 0o600))
 	require.NoError(t, os.WriteFile(filepath.Join(dir, "prometheus.yaml"), fmt.Appendf(nil, `

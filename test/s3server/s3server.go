@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -20,6 +19,8 @@ import (
 	"github.com/aws/aws-sdk-go-v2/credentials"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/stretchr/testify/require"
+
+	"quantmark.io/quantmark/test/loopback"
 )
 
 // The server's region and its two accounts. The reader may list and get, and nothing else.
@@ -126,15 +127,11 @@ func (s *Server) launch(weed string) (err error) {
 
 func freePorts(flags ...string) (map[string]string, error) {
 	ports := map[string]string{}
-	for _, flag := range flags {
-		listener, err := net.Listen("tcp", "127.0.0.1:0")
-		if err != nil {
-			return nil, err
-		}
-		defer listener.Close() //nolint:errcheck,gocritic // held until all are chosen, so that they differ
-		ports[flag] = strconv.Itoa(listener.Addr().(*net.TCPAddr).Port)
+	free, err := loopback.Free(len(flags))
+	for i, address := range free {
+		ports[flags[i]] = strconv.Itoa(address.Port)
 	}
-	return ports, nil
+	return ports, err
 }
 
 // awaitReady waits for two writes, because SeaweedFS 4.18 holds up the second until it is 15 seconds old.

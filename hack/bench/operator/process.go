@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"errors"
-	"net"
 	"net/http"
 	"os/exec"
 	"syscall"
@@ -11,6 +10,8 @@ import (
 	"github.com/prometheus/common/expfmt"
 	"github.com/prometheus/common/model"
 	"github.com/prometheus/procfs"
+
+	"quantmark.io/quantmark/test/loopback"
 )
 
 // operator is the binary under test, with its default settings.
@@ -27,14 +28,14 @@ type usage struct {
 
 // start returns once the operator serves its metrics.
 func (o *operator) start(ctx context.Context, args ...string) error {
-	free, err := net.Listen("tcp", "127.0.0.1:0")
+	free, err := loopback.Free(1)
 	if err != nil {
 		return err
 	}
-	o.metrics = free.Addr().String()
+	o.metrics = free[0].String()
 	process := exec.Command(o.binary, append(args, "--kubeconfig", o.kubeconfig, "--cpu-image=cpu", "--cuda-image=cuda",
 		"--metrics-bind-address", o.metrics, "--health-probe-bind-address=0")...)
-	if err := errors.Join(free.Close(), process.Start()); err != nil {
+	if err := process.Start(); err != nil {
 		return err
 	}
 	o.process = process

@@ -76,7 +76,7 @@ cause and the cure.
 {{- $nested := and (hasPrefix "quantmark.io/" $type.Package) (contains "STRUCT" (toJson $type.Kind)) (not (hasSuffix "Ref" $type.Name)) }}
 {{- $bold := ternary "**" "" (and $spec (not (has "Optional: {}" .Validation))) }}
 | {{ $bold }}`{{ $path }}`{{ $bold }} | {{ if $nested }}object{{ else }}{{ template "typeName" $type }}{{ end }}
-{{- range .Validation }}{{ if or (hasPrefix "Minimum" .) (hasPrefix "Maximum" .) }}, {{ lower . | replace "imum:" "" | replace "2.147483647e+09" "2147483647" }}{{ end }}{{ end }} | {{ .Doc | trim | replace "\n" " " | replace "<" "&lt;" }} |
+{{- $above := has "ExclusiveMinimum: true" .Validation }}{{ range .Validation }}{{ if or (hasPrefix "Minimum" .) (hasPrefix "Maximum" .) }}, {{ lower . | replace "minimum:" (ternary "above" "min" $above) | replace "imum:" "" | replace "2.147483647e+09" "2147483647" }}{{ end }}{{ end }} | {{ .Doc | trim | replace "\n" " " | replace "<" "&lt;" }} |
 {{- if $spec }} {{ if and .Default (ne .Default "{  }") }}`{{ .Default }}` {{ end }}|{{ end }}
 {{- if $nested }}{{ template "rows" (dict "Type" $type "Prefix" (print $path ".") "Spec" $spec) }}{{ end }}
 {{- end }}
