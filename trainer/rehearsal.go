@@ -18,14 +18,13 @@ func (r *run) rehearse() {
 		return
 	}
 	ctx, cancel := context.WithCancel(context.Background())
-	var all sync.WaitGroup
 	r.onClose(func() {
 		cancel()
-		all.Wait()
+		r.rehearsal.Wait()
 	})
 	together := func(options model.Options, uses ...func(*model.Model)) {
 		options.Blocks = 1
-		all.Go(func() {
+		r.rehearsal.Go(func() {
 			_ = r.with(ctx, view{folder: r.source}, options, func(m *model.Model) error {
 				var group sync.WaitGroup
 				for _, use := range uses {

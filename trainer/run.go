@@ -7,6 +7,7 @@ import (
 	"errors"
 	"math"
 	"slices"
+	"sync"
 	"time"
 
 	"quantmark.io/quantmark/api/v1alpha1"
@@ -73,6 +74,7 @@ type run struct {
 	tokenizer                    *text.Tokenizer
 	ordinary, evaluation, domain []corpus.Document
 	inputs                       v1alpha1.Inputs
+	rehearsal                    sync.WaitGroup
 
 	original           *model.Model
 	samples            *sample.Source

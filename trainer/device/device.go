@@ -30,6 +30,8 @@ type Device struct {
 	Backend compute.Backend
 	Name    string // for people
 	IsGPU   bool
+	// Compiling, if set, is told each time that a program meets new shapes.
+	Compiling func(program string)
 
 	shared sync.Map
 }

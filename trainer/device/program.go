@@ -21,8 +21,14 @@ type Spent struct{ *tensors.Tensor }
 
 // Program prepares build to run on the device.
 func (d *Device) Program(name string, build func(inputs []*graph.Node) []*graph.Node) *Program {
+	exec := graph.MustNewExec(d.Backend, func(inputs []*graph.Node) []*graph.Node {
+		if d.Compiling != nil {
+			d.Compiling(name)
+		}
+		return build(inputs)
+	})
 	// Pad bounds the number of shapes, so the cache needs no bound of its own.
-	return &Program{name: name, exec: graph.MustNewExec(d.Backend, build).WithName(name).SetMaxCache(-1), device: d}
+	return &Program{name: name, exec: exec.WithName(name).SetMaxCache(-1), device: d}
 }
 
 // SharedProgram is Program for a graph that kind and name identify, so that it is compiled once for all who ask.
