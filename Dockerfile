@@ -1,7 +1,7 @@
 # Three images, each a target: operator, trainer-cpu and trainer-cuda. `make images` builds them all.
 # To build from a mirror, or on base images pinned by digest, set these arguments.
-ARG GO_IMAGE=docker.io/library/golang:1.27.3-trixie
-ARG PYTHON_IMAGE=docker.io/library/python:3.13-slim-trixie
+ARG GO_IMAGE=docker.io/library/golang:1.27.5-trixie
+ARG PYTHON_IMAGE=docker.io/library/python:3.15-slim-trixie
 ARG STATIC_IMAGE=gcr.io/distroless/static-debian13:nonroot
 # Its glibc must be no older than GO_IMAGE's.
 ARG CC_IMAGE=gcr.io/distroless/cc-debian13:nonroot

@@ -1,5 +1,5 @@
 # GoMLX needs Go 1.27, which any recent go command fetches by itself, and is ten times slower without SIMD.
-export GOTOOLCHAIN := go1.27.3
+export GOTOOLCHAIN := go1.27.5
 export GOEXPERIMENT := simd
 export CGO_ENABLED ?= 0
 export AWS_EC2_METADATA_DISABLED := true

@@ -26,7 +26,7 @@ chart-files: $(CACHE)/bin/controller-gen $(CACHE)/bin/crd-ref-docs
 
 # Two of the packages left out only name the others. The third, half a gigabyte, links several GPUs.
 cuda-wheels: ## Lock the CUDA image's wheels after an edit of config/image/cuda-wheels.in (needs uv)
-	uv pip compile --quiet --no-python-downloads --python-version 3.13 --python-platform x86_64-manylinux_2_34 \
+	uv pip compile --quiet --no-python-downloads --python-version 3.15 --python-platform x86_64-manylinux_2_34 \
 		--generate-hashes --no-annotate --custom-compile-command 'make cuda-wheels' \
 		--no-emit-package jax-cuda13-plugin --no-emit-package cuda-toolkit --no-emit-package nvidia-nvshmem-cu13 \
 		config/image/cuda-wheels.in --output-file config/image/cuda-wheels.txt

@@ -1,7 +1,7 @@
 # Python runs the outside judges and the benchmark's peer. The product and `make test` need none.
 # A task that runs $(PYTHON) names $(VENV)/installed as a prerequisite.
 PYTHON := $(VENV)/bin/python
-UV_VERSION := 0.14.0
+UV_VERSION := 0.14.1
 # Scripts import their neighbours by bare name, so each folder is type-checked by itself.
 PYTHON_FOLDERS = $(sort $(patsubst %/,%,$(dir $(shell find hack -name '*.py'))))
 
@@ -19,7 +19,7 @@ $(VENV)/installed: hack/python/requirements.txt | $(CACHE)/bin/uv
 	@touch $@
 
 python-lock: $(CACHE)/bin/uv ## Lock the Python packages after an edit of hack/python/requirements.in
-	$(CACHE)/bin/uv pip compile --quiet --universal --python-version 3.11 --no-annotate \
+	$(CACHE)/bin/uv pip compile --quiet --universal --python-version 3.15 --no-annotate \
 		--custom-compile-command 'make python-lock' hack/python/requirements.in --output-file hack/python/requirements.txt
 
 lint-python: $(VENV)/installed ## Check the Python under hack/ with ruff and mypy
