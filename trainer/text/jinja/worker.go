@@ -100,8 +100,9 @@ func watch(done <-chan struct{}) {
 	}
 }
 
+// cpuTime leaves out the kernel's, which goes to mapping fresh memory and in some virtual machines is most of it.
 func cpuTime() time.Duration {
 	var usage syscall.Rusage
 	_ = syscall.Getrusage(syscall.RUSAGE_SELF, &usage) // it fails only on bad arguments
-	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
+	return time.Duration(usage.Utime.Nano())
 }
