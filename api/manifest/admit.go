@@ -8,8 +8,9 @@ import (
 	"strings"
 	"sync"
 
+	apiextensionsv1 "k8s.io/apiextensions-api/pkg/apis/apiextensions/v1"
 	"k8s.io/apiextensions-apiserver/pkg/apis/apiextensions"
-	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	conversion "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema"
 	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/cel"
 	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/defaulting"
@@ -44,7 +45,7 @@ var loadAdmission = sync.OnceValues(func() (*admission, error) {
 	root := definition.Spec.Versions[0].Schema.OpenAPIV3Schema
 	delete(root.Properties, "status")
 	var props apiextensions.JSONSchemaProps
-	err := apiextensionsv1.Convert_v1_JSONSchemaProps_To_apiextensions_JSONSchemaProps(root, &props, nil)
+	err := conversion.Convert_v1_JSONSchemaProps_To_apiextensions_JSONSchemaProps(root, &props, nil)
 	if err != nil {
 		return nil, err
 	}

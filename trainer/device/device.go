@@ -54,9 +54,7 @@ func Open(kind Kind) (*Device, error) {
 }
 
 func openCPU() (*Device, error) {
-	// In compute v0.1.47 the arena fails to unmap the slabs that it drops, so a graph that needs a second slab, of
-	// 256 MiB, loses one at every run.
-	backend, err := gobackend.New("activation_arena=false")
+	backend, err := gobackend.New("")
 	if err != nil {
 		return nil, fmt.Errorf("starting the CPU backend: %w", err)
 	}
