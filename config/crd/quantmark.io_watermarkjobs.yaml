@@ -294,7 +294,7 @@ spec:
                     properties:
                       preferredDuringSchedulingIgnoredDuringExecution:
                         description: |-
-                          The scheduler will prefer to schedule pods to nodes that satisfy
+                          preferredDuringSchedulingIgnoredDuringExecution specifies that the scheduler will prefer to schedule pods to nodes that satisfy
                           the affinity expressions specified by this field, but it may choose
                           a node that violates one or more of the expressions. The node that is
                           most preferred is the one with the greatest sum of weights, i.e.
@@ -309,29 +309,29 @@ spec:
                             (i.e. it's a no-op). A null preferred scheduling term matches no objects (i.e. is also a no-op).
                           properties:
                             preference:
-                              description: A node selector term, associated with the
-                                corresponding weight.
+                              description: preference is a node selector term, associated
+                                with the corresponding weight.
                               properties:
                                 matchExpressions:
-                                  description: A list of node selector requirements
-                                    by node's labels.
+                                  description: matchExpressions is a list of node
+                                    selector requirements by node's labels.
                                   items:
                                     description: |-
                                       A node selector requirement is a selector that contains values, a key, and an operator
                                       that relates the key and values.
                                     properties:
                                       key:
-                                        description: The label key that the selector
-                                          applies to.
+                                        description: key is the label key that the
+                                          selector applies to.
                                         type: string
                                       operator:
                                         description: |-
-                                          Represents a key's relationship to a set of values.
+                                          operator represents a key's relationship to a set of values.
                                           Valid operators are In, NotIn, Exists, DoesNotExist. Gt, and Lt.
                                         type: string
                                       values:
                                         description: |-
-                                          An array of string values. If the operator is In or NotIn,
+                                          values is an array of string values. If the operator is In or NotIn,
                                           the values array must be non-empty. If the operator is Exists or DoesNotExist,
                                           the values array must be empty. If the operator is Gt or Lt, the values
                                           array must have a single element, which will be interpreted as an integer.
@@ -347,25 +347,25 @@ spec:
                                   type: array
                                   x-kubernetes-list-type: atomic
                                 matchFields:
-                                  description: A list of node selector requirements
-                                    by node's fields.
+                                  description: matchFields is a list of node selector
+                                    requirements by node's fields.
                                   items:
                                     description: |-
                                       A node selector requirement is a selector that contains values, a key, and an operator
                                       that relates the key and values.
                                     properties:
                                       key:
-                                        description: The label key that the selector
-                                          applies to.
+                                        description: key is the label key that the
+                                          selector applies to.
                                         type: string
                                       operator:
                                         description: |-
-                                          Represents a key's relationship to a set of values.
+                                          operator represents a key's relationship to a set of values.
                                           Valid operators are In, NotIn, Exists, DoesNotExist. Gt, and Lt.
                                         type: string
                                       values:
                                         description: |-
-                                          An array of string values. If the operator is In or NotIn,
+                                          values is an array of string values. If the operator is In or NotIn,
                                           the values array must be non-empty. If the operator is Exists or DoesNotExist,
                                           the values array must be empty. If the operator is Gt or Lt, the values
                                           array must have a single element, which will be interpreted as an integer.
@@ -383,8 +383,8 @@ spec:
                               type: object
                               x-kubernetes-map-type: atomic
                             weight:
-                              description: Weight associated with matching the corresponding
-                                nodeSelectorTerm, in the range 1-100.
+                              description: weight is the weight associated with matching
+                                the corresponding nodeSelectorTerm, in the range 1-100.
                               format: int32
                               type: integer
                           required:
@@ -395,15 +395,16 @@ spec:
                         x-kubernetes-list-type: atomic
                       requiredDuringSchedulingIgnoredDuringExecution:
                         description: |-
-                          If the affinity requirements specified by this field are not met at
+                          requiredDuringSchedulingIgnoredDuringExecution specifies that if the affinity requirements specified by this field are not met at
                           scheduling time, the pod will not be scheduled onto the node.
                           If the affinity requirements specified by this field cease to be met
                           at some point during pod execution (e.g. due to an update), the system
                           may or may not try to eventually evict the pod from its node.
                         properties:
                           nodeSelectorTerms:
-                            description: Required. A list of node selector terms.
-                              The terms are ORed.
+                            description: |-
+                              nodeSelectorTerms is a list of node selector terms. The terms are ORed.
+                              Required. A list of node selector terms. The terms are ORed.
                             items:
                               description: |-
                                 A null or empty node selector term matches no objects. The requirements of
@@ -411,25 +412,25 @@ spec:
                                 The TopologySelectorTerm type implements a subset of the NodeSelectorTerm.
                               properties:
                                 matchExpressions:
-                                  description: A list of node selector requirements
-                                    by node's labels.
+                                  description: matchExpressions is a list of node
+                                    selector requirements by node's labels.
                                   items:
                                     description: |-
                                       A node selector requirement is a selector that contains values, a key, and an operator
                                       that relates the key and values.
                                     properties:
                                       key:
-                                        description: The label key that the selector
-                                          applies to.
+                                        description: key is the label key that the
+                                          selector applies to.
                                         type: string
                                       operator:
                                         description: |-
-                                          Represents a key's relationship to a set of values.
+                                          operator represents a key's relationship to a set of values.
                                           Valid operators are In, NotIn, Exists, DoesNotExist. Gt, and Lt.
                                         type: string
                                       values:
                                         description: |-
-                                          An array of string values. If the operator is In or NotIn,
+                                          values is an array of string values. If the operator is In or NotIn,
                                           the values array must be non-empty. If the operator is Exists or DoesNotExist,
                                           the values array must be empty. If the operator is Gt or Lt, the values
                                           array must have a single element, which will be interpreted as an integer.
@@ -445,25 +446,25 @@ spec:
                                   type: array
                                   x-kubernetes-list-type: atomic
                                 matchFields:
-                                  description: A list of node selector requirements
-                                    by node's fields.
+                                  description: matchFields is a list of node selector
+                                    requirements by node's fields.
                                   items:
                                     description: |-
                                       A node selector requirement is a selector that contains values, a key, and an operator
                                       that relates the key and values.
                                     properties:
                                       key:
-                                        description: The label key that the selector
-                                          applies to.
+                                        description: key is the label key that the
+                                          selector applies to.
                                         type: string
                                       operator:
                                         description: |-
-                                          Represents a key's relationship to a set of values.
+                                          operator represents a key's relationship to a set of values.
                                           Valid operators are In, NotIn, Exists, DoesNotExist. Gt, and Lt.
                                         type: string
                                       values:
                                         description: |-
-                                          An array of string values. If the operator is In or NotIn,
+                                          values is an array of string values. If the operator is In or NotIn,
                                           the values array must be non-empty. If the operator is Exists or DoesNotExist,
                                           the values array must be empty. If the operator is Gt or Lt, the values
                                           array must have a single element, which will be interpreted as an integer.
@@ -585,17 +586,17 @@ spec:
                       properties:
                         effect:
                           description: |-
-                            Effect indicates the taint effect to match. Empty means match all taint effects.
+                            effect indicates the taint effect to match. Empty means match all taint effects.
                             When specified, allowed values are NoSchedule, PreferNoSchedule and NoExecute.
                           type: string
                         key:
                           description: |-
-                            Key is the taint key that the toleration applies to. Empty means match all taint keys.
+                            key is the taint key that the toleration applies to. Empty means match all taint keys.
                             If the key is empty, operator must be Exists; this combination means to match all values and all keys.
                           type: string
                         operator:
                           description: |-
-                            Operator represents a key's relationship to the value.
+                            operator represents a key's relationship to the value.
                             Valid operators are Exists, Equal, Lt, and Gt. Defaults to Equal.
                             Exists is equivalent to wildcard for value, so that a pod can
                             tolerate all taints of a particular category.
@@ -603,7 +604,7 @@ spec:
                           type: string
                         tolerationSeconds:
                           description: |-
-                            TolerationSeconds represents the period of time the toleration (which must be
+                            tolerationSeconds represents the period of time the toleration (which must be
                             of effect NoExecute, otherwise this field is ignored) tolerates the taint. By default,
                             it is not set, which means tolerate the taint forever (do not evict). Zero and
                             negative values will be treated as 0 (evict immediately) by the system.
@@ -611,7 +612,7 @@ spec:
                           type: integer
                         value:
                           description: |-
-                            Value is the taint value the toleration matches to.
+                            value is the taint value the toleration matches to.
                             If the operator is Exists, the value should be empty, otherwise just a regular string.
                           type: string
                       type: object
@@ -1022,6 +1023,7 @@ spec:
                       format: date-time
                       type: string
                     message:
+                      default: ""
                       description: |-
                         message is a human readable message indicating details about the transition.
                         This may be an empty string.
@@ -1060,7 +1062,6 @@ spec:
                       type: string
                   required:
                   - lastTransitionTime
-                  - message
                   - reason
                   - status
                   - type
