@@ -46,7 +46,7 @@ func WriteTexts(path string, texts iter.Seq[string]) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
 		return err
 	}
-	file, err := os.Create(path + ".partial")
+	file, err := os.CreateTemp(filepath.Dir(path), ".partial-")
 	if err != nil {
 		return err
 	}
